@@ -1,0 +1,1 @@
+"""The translator's side: documents, the editor and the headless commands."""

@@ -1,0 +1,331 @@
+"""The typed client. Its objects may be used from several threads; every failure is a `BipcatError`."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self, TypeVar, overload
+
+from bipcat import wire
+from bipcat.channel import Channel
+from bipcat.content import Content
+from bipcat.errors import BipcatError, Conflict, InvalidInput
+from bipcat.files import replacing
+from bipcat.v1 import translator_pb2 as pb
+from bipcat.values import Download, Feedback, Mode, ModelInfo, Pair, ProfileInfo, Suggestion, Term
+
+Progress = Callable[[int], object]
+"""Told how many more items are done. An exception that it raises cancels the work."""
+
+Item = TypeVar("Item")
+
+
+def connect(address: str | None = None, *, token: str | None = None) -> Server:
+    """Connects to HOST:PORT or, by default, to the local server, which is started if none runs."""
+    return Server(Channel(address, token))
+
+
+def _batches(items: Sequence[Item], size: int) -> Iterator[tuple[int, Sequence[Item]]]:
+    return ((start, items[start : start + size]) for start in range(0, len(items), size))
+
+
+def _pack(content: str | Content, what: str) -> pb.Content:
+    return wire.pack_content(wire.check_size(Content(content), what))
+
+
+def _pack_terms(terms: Iterable[tuple[str, str]]) -> list[pb.Term]:
+    return [pb.Term(source=source, target=target) for source, target in terms]
+
+
+class Server:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._attachment = channel.stream(channel.stub.Attach, pb.AttachRequest())
+        try:
+            self._client = next(self._attachment).client
+        except BipcatError:
+            channel.close()
+            raise
+
+    @property
+    def address(self) -> str:
+        return self._channel.address
+
+    def models(self, source_language: str, target_language: str) -> list[ModelInfo]:
+        """The catalogue's models for a language pair, best first."""
+        request = pb.ListModelsRequest(source_language=source_language, target_language=target_language)
+        response = self._channel.call(self._channel.stub.ListModels, request)
+        return [wire.unpack_model(model) for model in response.models]
+
+    def profile(
+        self,
+        name: str | None,
+        source_language: str | None = None,
+        target_language: str | None = None,
+        *,
+        model: str | Path | None = None,
+        progress: Callable[[Download], object] | None = None,
+    ) -> Profile:
+        """Opens a profile; named with both languages, it is created on first use.
+
+        With no name it is a new scratch profile: the plain model, learning in memory until this connection
+        ends. An exception that `progress` raises cancels a download.
+        """
+        if name == "":
+            raise InvalidInput("a profile's name cannot be empty")
+        if model and Path(model).is_dir():
+            model = Path(model).resolve()
+        request = pb.OpenProfileRequest(
+            name=name,
+            source_language=source_language,
+            target_language=target_language,
+            model=str(model or ""),
+            client=self._client,
+        )
+        with closing(self._channel.stream(self._channel.stub.OpenProfile, request)) as responses:
+            for response in responses:
+                if progress and response.HasField("download"):
+                    news = response.download
+                    progress(Download(news.model, news.done_bytes, news.total_bytes))
+        return Profile(self._channel, wire.unpack_profile(response.profile))
+
+    def profiles(self) -> list[ProfileInfo]:
+        response = self._channel.call(self._channel.stub.ListProfiles, pb.ListProfilesRequest())
+        return [wire.unpack_profile(profile) for profile in response.profiles]
+
+    def stored_profile(self, name: str) -> Profile:
+        """A profile that exists, without loading its model: enough to show, export or delete it."""
+        response = self._channel.call(self._channel.stub.GetProfile, pb.GetProfileRequest(profile=name))
+        return Profile(self._channel, wire.unpack_profile(response.profile))
+
+    def import_profile(self, path: Path, name: str | None = None) -> ProfileInfo:
+        """Makes a new profile from a file that `Profile.export` wrote."""
+        with path.open("rb") as file:
+            chunks = (pb.ImportProfileRequest(chunk=chunk) for chunk in iter(lambda: file.read(1 << 20), b""))
+            requests = chain([pb.ImportProfileRequest(name=name)], chunks)
+            response = self._channel.upload(self._channel.stub.ImportProfile, requests)
+        return wire.unpack_profile(response.profile)
+
+    def close(self) -> None:
+        """Ends the connection, and any call that another thread is waiting on."""
+        self._attachment.close()
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Profile:
+    """One client's model for one language pair."""
+
+    def __init__(self, channel: Channel, info: ProfileInfo) -> None:
+        self._channel = channel
+        self._stub = channel.stub
+        self.name = info.name
+        self.source_language = info.source_language
+        self.target_language = info.target_language
+        self.model = info.model
+
+    def info(self) -> ProfileInfo:
+        response = self._channel.call(self._stub.GetProfile, pb.GetProfileRequest(profile=self.name))
+        return wire.unpack_profile(response.profile)
+
+    def configure(self, **settings: Any) -> ProfileInfo:
+        """Changes the named fields of `Settings`."""
+        request = pb.ConfigureRequest(profile=self.name, settings=pb.Settings(**settings))
+        return wire.unpack_profile(self._channel.call(self._stub.Configure, request).profile)
+
+    def segment(
+        self,
+        source: str | Content,
+        *,
+        document_id: str = "",
+        segment_id: str = "",
+        terms: Iterable[Term] = (),
+    ) -> OpenSegment:
+        """Opens a segment. Its first suggestion is prepared in idle time, so open the next one early."""
+        message = pb.Segment(
+            handle=uuid.uuid4().hex,
+            profile=self.name,
+            source=_pack(source, "source"),
+            document_id=document_id,
+            segment_id=segment_id,
+            terms=_pack_terms(terms),
+        )
+        self._channel.call(self._stub.OpenSegment, pb.OpenSegmentRequest(segment=message))
+        return OpenSegment(self._channel, message)
+
+    @overload
+    def translate(
+        self, sources: Sequence[str], *, terms: Iterable[Term] = (), progress: Progress | None = None
+    ) -> list[str]: ...
+
+    @overload
+    def translate(
+        self, sources: Sequence[Content], *, terms: Iterable[Term] = (), progress: Progress | None = None
+    ) -> list[Content]: ...
+
+    def translate(
+        self,
+        sources: Sequence[str | Content],
+        *,
+        terms: Iterable[Term] = (),
+        progress: Progress | None = None,
+    ) -> Sequence[str | Content]:
+        """The translation of each source, of that source's type."""
+        if isinstance(sources, str):
+            raise InvalidInput("translate takes a list of sources, not one string")
+        targets = list(sources)
+        for index, target in self.translations(sources, terms=terms):
+            targets[index] = target.text if isinstance(sources[index], str) else target
+            if progress:
+                progress(1)
+        return targets
+
+    def translations(
+        self, sources: Sequence[str | Content], *, terms: Iterable[Term] = ()
+    ) -> Generator[tuple[int, Content], None, None]:
+        """Each source's index and translation as soon as it is ready. Closing the generator cancels."""
+        packed, glossary = [_pack(source, "source") for source in sources], _pack_terms(terms)
+        for start, batch in _batches(packed, 2000):
+            request = pb.TranslateRequest(profile=self.name, sources=batch, terms=glossary)
+            with closing(self._channel.stream(self._stub.Translate, request)) as responses:
+                for response in responses:
+                    for translation in response.translations:
+                        yield start + translation.index, wire.unpack_content(translation.target)
+
+    def learn(self, pairs: Iterable[Pair], *, progress: Progress | None = None) -> int:
+        """Learns finished work, and returns how many of the pairs were new."""
+        packed = [
+            pb.Pair(
+                source=_pack(pair.source, "source"),
+                target=_pack(pair.target, "target"),
+                document_id=pair.document_id,
+                segment_id=pair.segment_id,
+            )
+            for pair in pairs
+        ]
+        learned = 0
+        for _, batch in _batches(packed, 256):
+            request = pb.LearnRequest(profile=self.name, pairs=batch)
+            learned += self._channel.call(self._stub.Learn, request).learned
+            if progress:
+                progress(len(batch))
+        return learned
+
+    def wait_until_learned(self) -> None:
+        self._channel.call(self._stub.WaitUntilLearned, pb.WaitUntilLearnedRequest(profile=self.name))
+
+    def feedback(self, limit: int | None = None) -> list[Feedback]:
+        """The confirmations and ratings in force, newest first."""
+        request = pb.ListFeedbackRequest(profile=self.name, limit=limit)
+        responses = self._channel.stream(self._stub.ListFeedback, request)
+        return [wire.unpack_feedback(entry) for response in responses for entry in response.feedback]
+
+    def forget(self, *, document_id: str = "", segment_id: str = "", source: str = "", event: int = 0) -> int:
+        """Erases the feedback that matches all that is given, and returns how much there was."""
+        request = pb.ForgetRequest(
+            profile=self.name, document_id=document_id, segment_id=segment_id, source=source, event=event
+        )
+        return self._channel.call(self._stub.Forget, request).forgotten
+
+    def rollback(self, to: int | datetime) -> int:
+        """Sets aside the feedback after an event or a time, and returns how much there was."""
+        if isinstance(to, datetime):
+            request = pb.RollbackRequest(profile=self.name, time=to.timestamp())
+        elif to < 0:
+            raise InvalidInput(f"there is no event {to}")
+        else:
+            request = pb.RollbackRequest(profile=self.name, event=to)
+        return self._channel.call(self._stub.Rollback, request).undone
+
+    def export(self, path: Path) -> None:
+        request = pb.ExportProfileRequest(profile=self.name)
+        with replacing(path, private=True) as file:
+            for response in self._channel.stream(self._stub.ExportProfile, request):
+                file.write(response.chunk)
+
+    def delete(self) -> None:
+        self._channel.call(self._stub.DeleteProfile, pb.DeleteProfileRequest(profile=self.name))
+
+
+class OpenSegment:
+    """A segment being translated. The server keeps its caches until it is closed."""
+
+    def __init__(self, channel: Channel, message: pb.Segment) -> None:
+        self._channel = channel
+        self._stub = channel.stub
+        self._message = message
+
+    def stream(
+        self, prefix: str | Content = "", mode: Mode = Mode.COMPLETE
+    ) -> Generator[Suggestion, None, None]:
+        """The first whole word at once, then longer suggestions.
+
+        A newer request for this segment ends the stream before its final suggestion. In Guided mode there
+        is one suggestion: the same until it is rated, and then the next partial translation.
+        """
+        request = pb.SuggestRequest(
+            segment=self._message, prefix=_pack(prefix, "prefix"), mode=pb.Mode.ValueType(mode)
+        )
+        with closing(self._channel.stream(self._stub.Suggest, request)) as responses:
+            for response in responses:
+                yield wire.unpack_suggestion(response.suggestion)
+
+    def suggest(self, prefix: str | Content = "", mode: Mode = Mode.COMPLETE) -> Suggestion:
+        """The last suggestion of the stream."""
+        suggestions = list(self.stream(prefix, mode))
+        if not suggestions or not suggestions[-1].final:
+            raise Conflict("a newer request for this segment has replaced this one")
+        return suggestions[-1]
+
+    def alternatives(self, prefix: str | Content = "", count: int = 5) -> list[str]:
+        """What might follow the prefix up to the end of one word, likeliest first."""
+        request = pb.ListAlternativesRequest(
+            segment=self._message, prefix=_pack(prefix, "prefix"), count=count
+        )
+        return list(self._channel.call(self._stub.ListAlternatives, request).words)
+
+    def rate(self, suggestion: Suggestion, reward: float, *, feedback_id: str | None = None) -> str:
+        """Sends a reward from 0 to 1 and returns the feedback id. A retry with that id counts once.
+
+        After a low reward, ask again: the same prefix then gets a different continuation.
+        """
+        request = pb.RateRequest(
+            segment=self._message,
+            feedback_id=feedback_id or uuid.uuid4().hex,
+            suggestion_id=suggestion.id,
+            reward=reward,
+        )
+        self._channel.call(self._stub.Rate, request)
+        return request.feedback_id
+
+    def retract(self, feedback_id: str) -> None:
+        """Takes a rating back, even after the segment has been closed."""
+        request = pb.RetractRatingRequest(segment=self._message, feedback_id=feedback_id)
+        self._channel.call(self._stub.RetractRating, request)
+
+    def confirm(self, target: str | Content, *, feedback_id: str | None = None) -> str:
+        """Sends the finished translation and returns the feedback id. A retry with that id counts once."""
+        request = pb.ConfirmRequest(
+            segment=self._message, feedback_id=feedback_id or uuid.uuid4().hex, target=_pack(target, "target")
+        )
+        self._channel.call(self._stub.Confirm, request)
+        return request.feedback_id
+
+    def close(self) -> None:
+        with suppress(BipcatError):
+            self._channel.call(self._stub.CloseSegment, pb.CloseSegmentRequest(segment=self._message))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
