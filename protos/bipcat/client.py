@@ -80,9 +80,9 @@ class Server:
         if model and Path(model).is_dir():
             model = Path(model).resolve()
         request = pb.OpenProfileRequest(
-            name=name,
-            source_language=source_language,
-            target_language=target_language,
+            name=name or "",
+            source_language=source_language or "",
+            target_language=target_language or "",
             model=str(model or ""),
             client=self._client,
         )
@@ -106,7 +106,7 @@ class Server:
         """Makes a new profile from a file that `Profile.export` wrote."""
         with path.open("rb") as file:
             chunks = (pb.ImportProfileRequest(chunk=chunk) for chunk in iter(lambda: file.read(1 << 20), b""))
-            requests = chain([pb.ImportProfileRequest(name=name)], chunks)
+            requests = chain([pb.ImportProfileRequest(name=name or "")], chunks)
             response = self._channel.upload(self._channel.stub.ImportProfile, requests)
         return wire.unpack_profile(response.profile)
 
@@ -225,7 +225,7 @@ class Profile:
 
     def feedback(self, limit: int | None = None) -> list[Feedback]:
         """The confirmations and ratings in force, newest first."""
-        request = pb.ListFeedbackRequest(profile=self.name, limit=limit)
+        request = pb.ListFeedbackRequest(profile=self.name, limit=limit or 0)
         responses = self._channel.stream(self._stub.ListFeedback, request)
         return [wire.unpack_feedback(entry) for response in responses for entry in response.feedback]
 
