@@ -1,0 +1,178 @@
+"""XML that is read safely, and written back with every byte outside the edited elements as it was."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from lxml import etree
+
+from bipcat import InvalidInput
+from bipcat_desktop.documents import limits
+
+Element: TypeAlias = etree._Element
+XML = "{http://www.w3.org/XML/1998/namespace}"
+
+# SDLXLIFF embeds its original as one text node, past libxml2's usual limit; ours are in `limits`.
+SAFE: dict[str, Any] = {"resolve_entities": False, "no_network": True, "load_dtd": False, "huge_tree": True}
+FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+"""The characters that XML 1.0 cannot hold."""
+
+_ATTRIBUTES = r"""(?:[^>"']++|"[^"]*+"|'[^']*+')*+"""
+_START_TAG = re.compile(f"<{_ATTRIBUTES}>")
+_DECLARATION = re.compile(r'\sxmlns(?::[^\s=]+)?="[^"]*"')
+
+
+def legal(text: str) -> str:
+    """Text that XML can hold: a control character that stands for white space becomes a space; others go."""
+    return FORBIDDEN.sub(lambda match: " " * match[0].isspace(), text)
+
+
+def local(element: Element) -> str:
+    """A tag without its namespace; empty for a comment or a processing instruction."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def namespace(element: Element) -> str:
+    """What precedes the local name in an element's tag."""
+    return str(element.tag).removesuffix(local(element))
+
+
+def text_of(element: Element) -> str:
+    return "".join(element.itertext()) if len(element) else element.text or ""
+
+
+def malformed(path: Path, error: etree.XMLSyntaxError) -> InvalidInput:
+    cause = re.sub(r", line \d+, column \d+$", "", " ".join(str(error.msg).split()))
+    line, column = error.position
+    return InvalidInput(f"{path}, line {max(line, 1)}, column {column}: not well-formed XML: {cause}")
+
+
+def vet(element: Element, path: Path) -> None:
+    """Refuses entities, which are never loaded and so would be holes in the text, and endless nesting."""
+    for entity in element.iter(etree.Entity):
+        raise InvalidInput(f"{path}, line {entity.sourceline}: the entity {entity.text} is not supported")
+    for deep in _TOO_DEEP(element):
+        raise InvalidInput(f"{path}, line {deep.sourceline}: nested deeper than the limit of {limits.DEPTH}")
+
+
+_TOO_DEEP = etree.XPath("/".join("*" * limits.DEPTH))
+
+
+def parse(data: bytes, path: Path) -> Element:
+    try:
+        root = etree.fromstring(data, etree.XMLParser(strip_cdata=False, collect_ids=False, **SAFE))
+    except etree.XMLSyntaxError as error:
+        raise malformed(path, error) from None
+    vet(root, path)
+    return root
+
+
+def append_text(parent: Element, text: str) -> None:
+    last = next(parent.iterchildren(reversed=True), None)
+    if last is None:
+        parent.text = (parent.text or "") + text
+    else:
+        last.tail = (last.tail or "") + text
+
+
+def add_after(anchor: Element, name: str) -> Element:
+    """A new element of the anchor's namespace, indented as the anchor is."""
+    parent, before = anchor.getparent(), anchor.getprevious()
+    assert parent is not None
+    element = etree.SubElement(parent, namespace(anchor) + name)
+    element.tail, anchor.tail = anchor.tail, parent.text if before is None else before.tail
+    parent.insert(parent.index(anchor) + 1, element)
+    return element
+
+
+def assign(element: Element, name: str, value: str | None) -> None:
+    """Sets an attribute, or removes it."""
+    if value is None:
+        element.attrib.pop(name, None)
+    else:
+        element.set(name, value)
+
+
+class XmlFile:
+    """A parsed file that remembers its own spelling. The tree is never changed: copies of elements are."""
+
+    def __init__(self, data: bytes, path: Path) -> None:
+        self.root = parse(data, path)
+        self._data, self._path = data, path
+        self._spans: dict[str, dict[Element, tuple[int, int]]] = {}
+        self._parser = etree.XMLParser(strip_cdata=False, collect_ids=False, **SAFE)
+
+    @cached_property
+    def _encoding(self) -> str:
+        # Naming the byte order keeps the mark, or its absence, as it is.
+        if self._data.startswith((codecs.BOM_UTF16_LE, b"<\0")):
+            return "utf-16-le"
+        if self._data.startswith((codecs.BOM_UTF16_BE, b"\0<")):
+            return "utf-16-be"
+        if self._data.startswith(codecs.BOM_UTF8):
+            return "utf-8"
+        return self.root.getroottree().docinfo.encoding or "utf-8"
+
+    @cached_property
+    def _text(self) -> str:
+        try:
+            return self._data.decode(self._encoding)
+        except (LookupError, UnicodeError):
+            raise InvalidInput(f"{self._path}: cannot be written in its encoding, {self._encoding}") from None
+
+    def _span(self, element: Element) -> tuple[int, int]:
+        name = local(element)
+        if name not in self._spans:
+            skipped = r"!--.*?-->|!\[CDATA\[.*?]]>|\?.*?\?>"
+            tags = re.compile(
+                rf"<(?:(/?)(?:[^\s<>/:!?]++:)?{name}(?=[\s/>]){_ATTRIBUTES}>|{skipped})", re.DOTALL
+            )
+            spans, elements, opened = {}, self.root.iter("{*}" + name), []
+            for tag in tags.finditer(self._text):
+                if tag[1] == "":
+                    opened.append((next(elements), tag.start()))
+                if tag[1] or (tag[1] == "" and tag[0][-2] == "/"):
+                    closed, start = opened.pop()
+                    spans[closed] = start, tag.end()
+            self._spans[name] = spans
+        return self._spans[name][element]
+
+    def copy(self, element: Element) -> Element:
+        """An element to edit, with every namespace prefix that it has in the file."""
+        return etree.fromstring(etree.tostring(element, encoding="utf-8", with_tail=False), self._parser)
+
+    def replacement(self, element: Element, copy: Element) -> tuple[int, int, str]:
+        """The stretch of the file that an element takes, and the text of its edited copy."""
+        start, end = self._span(element)
+        old, new = self._text[start:end], etree.tostring(copy, encoding="unicode")
+        old_tag, head = _START_TAG.findall(old)[0], new.index(">")
+        inherited = {f' xmlns{":" + p if p else ""}="{uri}"' for p, uri in element.nsmap.items()}
+
+        def declared(match: re.Match[str]) -> str:
+            own = re.search(re.escape(match[0][1:].partition("=")[0]) + r"\s*=", old_tag)
+            return match[0] if own or match[0] not in inherited else ""
+
+        new = _DECLARATION.sub(declared, new[:head]) + new[head:]
+        return start, end, new.replace("\n", "\r\n") if self._crlf else new
+
+    @cached_property
+    def _crlf(self) -> bool:
+        return 2 * self._text.count("\r\n") > self._text.count("\n")
+
+    def attribute(self, element: Element, name: str, value: str) -> tuple[int, int, str]:
+        """The replacement that gives an element an attribute."""
+        start = self._span(element)[0]
+        tag = _START_TAG.match(self._text, start)
+        assert tag
+        rest = re.sub(rf"""\s+{name}\s*=\s*("[^"]*"|'[^']*')""", "", tag[0])
+        return start, tag.end(), re.sub(r"\s*/?>$", lambda end: f' {name}="{value}"{end[0]}', rest)
+
+    def spliced(self, replacements: Iterable[tuple[int, int, str]]) -> bytes:
+        pieces, position = [], 0
+        for start, end, text in sorted(replacements):
+            pieces += [self._text[position:start], text]
+            position = end
+        return "".join([*pieces, self._text[position:]]).encode(self._encoding, "xmlcharrefreplace")
