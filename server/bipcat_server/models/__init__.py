@@ -1,0 +1,1 @@
+"""Frozen networks and their tokenisers, and the catalogue that they come from."""

@@ -1,0 +1,133 @@
+"""The transformer in PyTorch: float32 for learning and as the reference, half precision on a GPU."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from bipcat_server.models.inputs import TABLES, Floats, Ids, Inputs, padded
+from bipcat_server.models.network import Adapter, Steps, aligning_layer, cache_size
+from bipcat_server.models.shape import Shape
+from bipcat_server.models.transformer import Transformer
+from bipcat_server.models.weights import Weights
+
+
+class _Operators:
+    """Products run in the weights' precision. Sums, norms and softmax stay in float32, where T5 needs them."""
+
+    def __init__(self, shape: Shape, weights: Weights, adapter: Mapping[str, Tensor]) -> None:
+        self._shape = shape
+        self._weights = weights
+        self._adapter = adapter
+
+    def linear(self, x: Tensor, name: str) -> Tensor:
+        weight, bias = self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias")
+        rows = x.reshape(-1, x.shape[-1])
+        y = functional.linear(rows.to(weight.dtype), weight).float()
+        if bias is not None:
+            y = y + bias
+        if f"{name}.down" in self._adapter:
+            y = torch.addmm(y, rows @ self._adapter[f"{name}.down"], self._adapter[f"{name}.up"])
+        return y.view(*x.shape[:-1], -1)
+
+    def norm(self, x: Tensor, name: str) -> Tensor:
+        weight, epsilon = self._weights[f"{name}.weight"], self._shape.norm_epsilon
+        if self._shape.norm_first:
+            return functional.rms_norm(x, weight.shape, weight, epsilon)
+        return functional.layer_norm(x, weight.shape, weight, self._weights[f"{name}.bias"], epsilon)
+
+    def activate(self, x: Tensor) -> Tensor:
+        return functional.relu(x) if self._shape.activation == "relu" else functional.silu(x)
+
+    def add(self, x: Tensor, y: Tensor) -> Tensor:
+        return x + y
+
+    def split_heads(self, x: Tensor, count: int) -> list[Tensor]:
+        return list(x.unflatten(-1, (count, self._shape.heads, -1)).permute(2, 0, 3, 1, 4))
+
+    def write(self, cache: Tensor, new: Tensor, start: Tensor) -> Tensor:
+        positions = start[:, None] + torch.arange(new.shape[2], device=start.device)
+        return cache.scatter_(2, positions[:, None, :, None].expand_as(new), new)
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+        weights = torch.softmax(queries @ keys.mT + bias, dim=-1)
+        return (weights @ values).transpose(1, 2).flatten(2), weights
+
+
+class EagerNetwork:
+    def __init__(
+        self, shape: Shape, weights: Weights, device: str = "cpu", precision: torch.dtype = torch.float32
+    ) -> None:
+        self.shape = shape
+        self.device = torch.device(device)
+        self.inputs = Inputs({name: weights[name].numpy() for name in TABLES})
+        self._weights = {
+            name: value.to(device, precision if value.ndim == 2 else torch.float32)
+            for name, value in weights.items()
+            if name not in TABLES
+        }
+        self._placed: tuple[Adapter, dict[str, Tensor]] = ({}, {})
+
+    def encode(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> "_Context":
+        placed = self._placed
+        if placed[0] is not adapter:
+            placed = self._placed = adapter, {name: self.tensor(value) for name, value in adapter.items()}
+        with torch.inference_mode():
+            return _Context(self, self._transformer(placed[1]), sources)
+
+    @torch.inference_mode()
+    def predict(self, states: Floats) -> tuple[Floats, Floats]:
+        probabilities = self.logits(self.tensor(states)).softmax(dim=-1)
+        return probabilities.numpy(force=True), torch.special.entr(probabilities).sum(dim=-1).numpy(
+            force=True
+        )
+
+    def states(
+        self, sources: Sequence[Sequence[int]], inputs: Sequence[Sequence[int]], adapter: Mapping[str, Tensor]
+    ) -> Tensor:
+        """The states [B, T, width] after each of the decoder's inputs, differentiable in the adapter."""
+        transformer, ids = self._transformer(adapter), padded(inputs)
+        embedded, bias, padding = map(self.tensor, self.inputs.source(sources))
+        x, causal = map(self.tensor, self.inputs.target(ids, np.zeros(len(ids), np.int64), ids.shape[1]))
+        return transformer.decode(x, causal, transformer.encode(embedded, bias), padding).states
+
+    def logits(self, states: Tensor) -> Tensor:
+        return _Operators(self.shape, self._weights, {}).linear(states, "output")
+
+    def tensor(self, array: Floats | Ids) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def _transformer(self, adapter: Mapping[str, Tensor]) -> Transformer[Tensor]:
+        return Transformer(self.shape, _Operators(self.shape, self._weights, adapter))
+
+
+class _Context:
+    def __init__(
+        self, network: EagerNetwork, transformer: Transformer[Tensor], sources: Sequence[Sequence[int]]
+    ) -> None:
+        self._network = network
+        self._transformer = transformer
+        embedded, bias, self._padding = map(network.tensor, network.inputs.source(sources))
+        self._source = transformer.encode(embedded, bias)
+        self._past = [part[:, :, :0] for part in self._source]
+
+    @torch.inference_mode()
+    def read(self, ids: Ids, start: Ids) -> Steps:
+        network = self._network
+        if (more := cache_size(network.shape, ids, start) - self._past[0].shape[2]) > 0:
+            self._past = [functional.pad(part, (0, 0, 0, more)) for part in self._past]
+        x, bias = map(network.tensor, network.inputs.target(ids, start, self._past[0].shape[2]))
+        decoded = self._transformer.decode(
+            x, bias, self._source, self._padding, (self._past, network.tensor(start))
+        )
+        layer = aligning_layer(network.shape)
+        steps = decoded.states, decoded.read[layer], decoded.attention[layer].mean(dim=1)
+        return Steps(*(part.numpy(force=True) for part in steps))
+
+    @torch.inference_mode()
+    def keep(self, rows: Ids) -> None:
+        kept = self._network.tensor(rows)
+        self._padding = self._padding[kept]
+        self._source, self._past = ([part[kept] for part in parts] for parts in (self._source, self._past))

@@ -1,0 +1,136 @@
+"""A loaded model, shared by all of its profiles, and its use for one language pair."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from bipcat import InvalidInput, languages
+from bipcat_server.models import catalogue
+from bipcat_server.models.download import Files, models_folder
+from bipcat_server.models.int8 import Int8Network
+from bipcat_server.models.network import Network
+from bipcat_server.models.shape import read_json, read_shape
+from bipcat_server.models.vocabulary import Tokens, Vocabulary
+
+if TYPE_CHECKING:
+    from bipcat_server.models.eager import EagerNetwork
+
+# PyTorch takes longer to import than all the rest takes to start, so it waits until something needs it.
+
+_GRAPH_FORMAT = 1
+
+
+class Device(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+    def resolve(self) -> "Device":
+        """The CPU or the GPU, whichever this asks for and the machine has."""
+        if self is Device.CPU or (self is Device.AUTO and not shutil.which("nvidia-smi")):
+            return Device.CPU
+        import torch
+
+        if torch.cuda.is_available():
+            return Device.CUDA
+        if self is Device.CUDA:
+            raise InvalidInput("PyTorch finds no CUDA device on this machine")
+        return Device.CPU
+
+
+class Model:
+    def __init__(self, files: Files, device: Device = Device.CPU, threads: int = 0) -> None:
+        self.info, self.folder = files
+        self.shape = read_shape(self.folder)
+        self.vocabulary = Vocabulary(self.folder, self.shape)
+        self._device = device
+        self._exact: EagerNetwork | None = None
+        self._lock = Lock()
+        self.network: Network
+        """For decoding: int8 on the CPU, half precision on a GPU."""
+        if device is Device.CUDA:  # T5's activations overflow float16
+            self.network = self.eager("bfloat16" if self.shape.family == "t5" else "float16")
+        else:
+            self.network = Int8Network(self.shape, self._graphs(), threads)
+
+    @property
+    def exact(self) -> "EagerNetwork":
+        """For learning: float32, loaded on first use."""
+        with self._lock:
+            self._exact = self._exact or self.eager("float32")
+            return self._exact
+
+    def eager(self, precision: str) -> "EagerNetwork":
+        import torch
+
+        from bipcat_server.models.eager import EagerNetwork
+        from bipcat_server.models.weights import read_weights
+
+        weights = read_weights(self.folder, self.shape, self.vocabulary.never)
+        return EagerNetwork(self.shape, weights, self._device.value, getattr(torch, precision))
+
+    def direction(self, source: str, target: str) -> "Direction":
+        """Refuses a pair that the model is known not to translate."""
+        pair = languages.primary(source), languages.primary(target)
+        instruction: Tokens = ()
+        if self.shape.family == "t5":
+            able = pair[0] == "en" and pair[1] in catalogue.T5_LANGUAGES
+            task = f"translate English to {catalogue.T5_LANGUAGES.get(pair[1])}:"
+            instruction = self.vocabulary.source_tokens(task)
+        else:
+            able = self._marian_takes(pair)
+            if known := self.vocabulary.language_tokens:
+                names = catalogue.language_token_names(target)
+                instruction = tuple(known[name] for name in names if name in known)[:1]
+                able = able and bool(instruction)
+        if not able:
+            raise InvalidInput(f"the model {self.info.name} does not translate {source} to {target}")
+        return Direction(self, source, target, instruction)
+
+    def _marian_takes(self, pair: tuple[str, str]) -> bool:
+        if "-".join(pair) in catalogue.pairs_of(self.info.name):
+            return True
+        described = (self.folder / "tokenizer_config.json").exists()
+        config = read_json(self.folder, "tokenizer_config.json") if described else {}
+        stated = (config.get("source_lang") or "", config.get("target_lang") or "")
+        # Longer names stand for groups of languages, whose members are not listed anywhere.
+        return all(
+            len(own) != 2 or languages.match(own, asked) for own, asked in zip(stated, pair, strict=True)
+        )
+
+    def _graphs(self) -> Path:
+        """The int8 graphs, made on the model's first use and kept."""
+        folder = models_folder() / f"int8-{_GRAPH_FORMAT}" / self.info.revision
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                from bipcat_server.models.graph import write_graphs
+                from bipcat_server.models.weights import read_weights
+
+                weights = read_weights(self.folder, self.shape, self.vocabulary.never)
+                with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                    (draft := Path(scratch) / "graphs").mkdir()
+                    write_graphs(self.shape, {name: value.numpy() for name, value in weights.items()}, draft)
+                    draft.rename(folder)
+        return folder
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A model put to one language pair."""
+
+    model: Model
+    source_language: str
+    target_language: str
+    instruction: Tokens
+    """What goes before each source: T5's task, or Marian's token for the target language."""
+
+    def source_tokens(self, text: str) -> Tokens:
+        """All that the encoder reads."""
+        return (*self.instruction, *self.model.vocabulary.source_tokens(text), self.model.vocabulary.end)
