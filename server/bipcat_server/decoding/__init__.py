@@ -1,0 +1,1 @@
+"""From a source and a typed prefix to a suggestion."""

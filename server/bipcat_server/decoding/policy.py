@@ -1,0 +1,107 @@
+"""Next-token distributions: the network's, revised by what a profile has learned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import log
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from bipcat import Term
+from bipcat_server.models.inputs import Floats
+from bipcat_server.models.network import Adapter, Network, Steps
+from bipcat_server.models.vocabulary import Tokens
+
+
+class Part(NamedTuple):
+    """As much of a source as the model translates in one go."""
+
+    text: str
+    tokens: Tokens
+    """All that the encoder reads."""
+    terms: tuple[Term, ...] = ()
+
+
+class Choice(NamedTuple):
+    token: int
+    log_probability: float
+    entropy: float
+
+
+def _information(probability: float) -> float:
+    return -probability * log(probability) if probability > 0 else 0.0
+
+
+@dataclass(slots=True)
+class Distribution:
+    """Over the next token. Revisions touch few tokens, so they are kept apart from the network's dense row."""
+
+    dense: Floats
+    entropy: float
+    scale: float = 1.0
+    """The weight of the dense row."""
+    exact: dict[int, float] = field(default_factory=dict)
+    """The whole probability of each token that a revision has touched."""
+
+    def probability(self, token: int) -> float:
+        if token in self.exact:
+            return self.exact[token]
+        return self.scale * float(self.dense[token]) if token < len(self.dense) else 0.0
+
+    def choice(self, token: int) -> Choice:
+        return Choice(token, log(max(self.probability(token), 1e-30)), self.entropy)
+
+    def best(self) -> Choice:
+        return self.choice(max([int(self.dense.argmax()), *self.exact], key=self.probability))
+
+    def revise(self, scale: float, added: dict[int, float]) -> None:
+        """Becomes `scale` times itself, plus the added mass. The result must sum to one."""
+        self.entropy = scale * self.entropy + _information(scale)
+        touched = {token: scale * self.probability(token) for token in (*self.exact, *added)}
+        for token, mass in added.items():
+            before, touched[token] = touched[token], max(touched[token] + mass, 0.0)
+            self.entropy += _information(touched[token]) - _information(before)
+            if token < len(self.dense):
+                self.dense[token] = 0
+        self.entropy, self.scale, self.exact = max(self.entropy, 0.0), scale * self.scale, touched
+
+    def ban(self, token: int) -> None:
+        """Takes a token's probability away. The entropy stays that of the model's own doubt."""
+        self.exact[token] = 0.0
+        if token < len(self.dense):
+            self.dense[token] = 0
+
+    def whole(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every token and its probability."""
+        tokens = np.concatenate([np.arange(len(self.dense)), np.array(list(self.exact), np.int64)])
+        return tokens, np.concatenate([self.scale * self.dense, list(self.exact.values())])
+
+
+class Reviser(Protocol):
+    def __call__(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
+        """Revises, in place, the distribution after each path. `steps` has a row for each, and no batch axis."""
+
+
+class Policy(Protocol):
+    """What decoding asks of learning."""
+
+    @property
+    def adapter(self) -> Adapter: ...
+
+    def revisers(self, part: Part) -> Sequence[Reviser]: ...
+
+
+class Frozen:
+    """The model as it was published."""
+
+    @property
+    def adapter(self) -> Adapter:
+        return {}
+
+    def revisers(self, part: Part) -> Sequence[Reviser]:
+        return ()
+
+
+def predict(network: Network, states: Floats) -> list[Distribution]:
+    rows, entropies = network.predict(states)
+    return [Distribution(row, entropy) for row, entropy in zip(rows, entropies.tolist(), strict=True)]
