@@ -60,16 +60,17 @@ def read_pairs(
     language decides which column is which.
     """
     data = path.read_bytes()
+    separators = "\t" if path.suffix.lower() == ".txt" else _SEPARATORS  # or prose would pass for a table
     try:
         text = data.decode(json.detect_encoding(data))
-        return _pairs(_rows(re.sub(r"\r\n?", "\n", text)), source_language, target_language)
+        return _pairs(_rows(re.sub(r"\r\n?", "\n", text), separators), source_language, target_language)
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not Unicode text: save it as UTF-8") from None
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
 
 
-def _rows(text: str) -> list[_Row]:
+def _rows(text: str, separators: str) -> list[_Row]:
     """The rows that hold something, split at the separator that gives the most even table."""
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
     sample = text[:100_000]
@@ -77,7 +78,7 @@ def _rows(text: str) -> list[_Row]:
     if 2 * sum("\t" in line for line in lines) > len(lines):
         separator = "\t"  # prose is full of the others
     else:
-        separator = max(_SEPARATORS, key=lambda separator: _evenness(sample, separator))
+        separator = max(separators, key=lambda separator: _evenness(sample, separator))
     quoted = separator != "\t" or _is_quoted(text)
     reader = csv.reader(
         io.StringIO(text),

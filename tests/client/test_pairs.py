@@ -114,3 +114,9 @@ def test_real_corpora_are_read_line_for_line(name):
     path = shared(f"corpora/{name}.tsv")
     lines = path.read_text(encoding="utf-8").rstrip("\n").split("\n")
     assert read_pairs(path) == [Pair(*map(str.strip, line.split("\t")[:2])) for line in lines]
+
+
+def test_prose_is_not_a_table(tmp_path):
+    (tmp_path / "letter.txt").write_text("First, open it.\nThen, close it.\n")
+    with pytest.raises(InvalidInput, match="not a pair file"):
+        read_pairs(tmp_path / "letter.txt")

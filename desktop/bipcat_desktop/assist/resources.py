@@ -1,0 +1,105 @@
+"""What the translator keeps beside a profile: a glossary, accepted spellings and attached memories.
+
+Only the paths of memories are stored, never their text or the profile's.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from bipcat import Conflict, InvalidInput, Term
+from bipcat.files import replacing
+from bipcat.home import data_folder
+from bipcat.languages import primary
+from bipcat_desktop.assist.glossary import Glossary, clean
+
+_FORMAT = 1
+
+
+class Resources:
+    """Each change is on disk when it returns, and keeps what other windows have added meanwhile.
+
+    With no profile's name, nothing is stored.
+    """
+
+    def __init__(self, profile: str | None, source_language: str, target_language: str) -> None:
+        self.glossary = Glossary(source_language, target_language)
+        self.words: set[str] = set()
+        self.memories: list[Path] = []
+        self._path = None if profile is None else _path(profile, source_language, target_language)
+        self._stored = b""
+        self._load()
+
+    def add_terms(self, terms: Iterable[Term]) -> None:
+        terms = [clean(term) for term in terms]
+        with self._changing():
+            for term in terms:
+                self.glossary.add(term)
+
+    def remove_term(self, term: Term) -> None:
+        with self._changing():
+            self.glossary.remove(term)
+
+    def accept_word(self, word: str) -> None:
+        with self._changing():
+            self.words.add(word)
+
+    def attach(self, memory: Path) -> None:
+        with self._changing():
+            self.memories = list(dict.fromkeys([*self.memories, memory.absolute()]))
+
+    def detach(self, memory: Path) -> None:
+        with self._changing():
+            self.memories = [path for path in self.memories if path != memory.absolute()]
+
+    @staticmethod
+    def delete(profile: str, source_language: str, target_language: str) -> None:
+        _path(profile, source_language, target_language).unlink(missing_ok=True)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        if self._path is None:
+            yield
+            return
+        with FileLock(self._path.with_name("writing.lock")):
+            self._load()
+            yield
+            fields = {
+                "format": _FORMAT,
+                "terms": list(self.glossary),
+                "words": sorted(self.words),
+                "memories": [str(path) for path in self.memories],
+            }
+            data = json.dumps(fields).encode()
+            with replacing(self._path, private=True) as file:
+                file.write(data)
+            self._stored = data
+
+    def _load(self) -> None:
+        if self._path is None or not self._path.exists() or (data := self._path.read_bytes()) == self._stored:
+            return
+        try:
+            fields = json.loads(data)
+            if fields["format"] > _FORMAT:
+                raise Conflict(f"the glossary {self._path} is from a newer BipCAT: update to open it")
+            terms = dict.fromkeys(Term(*term) for term in fields["terms"])
+            words, memories = set(fields["words"]), [Path(path) for path in fields["memories"]]
+        except (ValueError, KeyError, TypeError):
+            raise InvalidInput(f"the glossary {self._path} is damaged") from None
+        # In place, since checkers hold on to the glossary and the words.
+        for term in set(self.glossary) - terms.keys():
+            self.glossary.remove(term)
+        for term in terms:
+            self.glossary.add(term)
+        self.words |= words
+        self.memories, self._stored = memories, data
+
+
+def _path(profile: str, source_language: str, target_language: str) -> Path:
+    """A digest, as not every name can be a file's, and some file systems ignore case."""
+    name = json.dumps([profile, primary(source_language), primary(target_language)])
+    return data_folder("resources") / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
