@@ -1,0 +1,1 @@
+"""Profiles on disk: the event log, and the checkpoints derived from it."""

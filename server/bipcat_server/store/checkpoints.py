@@ -1,0 +1,79 @@
+"""Learned state at a few points of the log, so that a restart or a change of the past relearns little."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from bipcat.files import replacing
+
+Arrays = dict[str, NDArray[Any]]
+
+FORMAT = 1
+"""A checkpoint of any other format is dropped, and the state is learned again from the log."""
+
+
+class _Folder(MutableMapping[int, bytes]):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.mkdir(mode=0o700, exist_ok=True)
+        for unfinished in path.glob(".*.part"):
+            unfinished.unlink()
+
+    def __getitem__(self, version: int) -> bytes:
+        return (self._path / f"{version}.safetensors").read_bytes()
+
+    def __setitem__(self, version: int, data: bytes) -> None:
+        with replacing(self._path / f"{version}.safetensors", private=True) as file:
+            file.write(data)
+
+    def __delitem__(self, version: int) -> None:
+        (self._path / f"{version}.safetensors").unlink()
+
+    def __iter__(self) -> Iterator[int]:
+        return (int(path.stem) for path in self._path.glob("*.safetensors") if path.stem.isdecimal())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _seal(arrays: Mapping[str, NDArray[Any]], past: str) -> NDArray[np.uint8]:
+    """Holds only for these arrays, in this format, learned from this past."""
+    digest = hashlib.sha256(f"{FORMAT} {past}".encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].data)
+    return np.frombuffer(digest.digest(), np.uint8)
+
+
+class Checkpoints:
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder they are kept in memory."""
+        self.files: MutableMapping[int, bytes] = _Folder(folder) if folder else {}
+
+    def save(self, version: int, arrays: Arrays, past: str) -> None:
+        """Older checkpoints are thinned out, to about one for each fourfold distance from this one."""
+        self.files[version] = safetensors.numpy.save(arrays | {"seal": _seal(arrays, past)})
+        bands = set()
+        for older in sorted(number for number in self.files if number < version):
+            if (band := ((version - older) // 32).bit_length() // 2) in bands:
+                del self.files[older]
+            bands.add(band)
+
+    def latest(self, past: Callable[[int], str]) -> Arrays | None:
+        """The newest that is whole and was learned from the log as it now stands. Newer ones are dropped."""
+        for version in sorted(self.files, reverse=True):
+            with suppress(safetensors.SafetensorError, KeyError):
+                arrays = safetensors.numpy.load(self.files[version])
+                if np.array_equal(arrays.pop("seal"), _seal(arrays, past(version))):
+                    return arrays
+            del self.files[version]
+        return None
+
+    def drop_from(self, version: int) -> None:
+        for number in [number for number in self.files if number >= version]:
+            del self.files[number]

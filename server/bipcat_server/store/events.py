@@ -1,0 +1,116 @@
+"""What the log records. Each event holds all that learning from it needs."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bipcat import Code, CodeKind, Content, Settings
+
+
+class Trace(NamedTuple):
+    """What the model wrote for one part of a source, up to the end of what was judged."""
+
+    source_text: str
+    source: tuple[int, ...]
+    given_text: str
+    given: tuple[int, ...]
+    """Typed by the translator, or not asked about."""
+    judged_text: str
+    judged: tuple[int, ...]
+    ended: bool
+    """Whether the judged tokens close with the end token."""
+    log_probabilities: tuple[float, ...]
+    entropies: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Feedback:
+    source: Content
+    target: Content
+    """What was confirmed, or the prefix and the rated text after it."""
+    document_id: str
+    segment_id: str
+    version: int
+    """The last event that the adapter had learned when this one was made."""
+    settings: Settings
+    online: bool
+    """Whether the adapter takes a step on it."""
+
+    @property
+    def slot(self) -> str:
+        """The same for all feedback on one segment."""
+        return _digest([self.document_id, self.segment_id or _plain(self.source)])
+
+
+@dataclass(frozen=True)
+class Confirmation(Feedback):
+    @property
+    def digest(self) -> str:
+        """The same for the same translation of one segment."""
+        return _digest([self.slot, _plain(self.source), _plain(self.target)])
+
+
+@dataclass(frozen=True)
+class Rating(Feedback):
+    reward: float
+    prefix: Content
+    model: str
+    """The revision whose tokens the traces hold."""
+    traces: tuple[Trace, ...]
+    temperature: float
+    """0 for greedy output."""
+    kept_tokens: int = 0
+    kept_reward: float = 0.0
+    """The length of the prefix buffer that the sample went through, and the reward that it was stored with."""
+
+
+@dataclass(frozen=True)
+class Retraction:
+    event: int
+
+
+@dataclass(frozen=True)
+class Rollback:
+    event: int
+    """The last event to keep."""
+
+
+Event = Confirmation | Rating | Retraction | Rollback
+
+_KINDS = {"confirmation": Confirmation, "rating": Rating, "retraction": Retraction, "rollback": Rollback}
+
+
+def kind_of(event: Event) -> str:
+    return type(event).__name__.lower()
+
+
+def _plain(value: Content | Settings) -> Any:
+    if isinstance(value, Settings):
+        return {name: getattr(value, name) for name in value.__slots__}
+    return [run if isinstance(run, str) else [int(run.kind), run.id] for run in value.runs]
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(json.dumps(value).encode(), digest_size=12).hexdigest()
+
+
+def dump(event: Event) -> str:
+    return json.dumps(vars(event), default=_plain, ensure_ascii=False, separators=(",", ":"))
+
+
+def load(kind: str, body: str) -> Event:
+    fields = json.loads(body)
+    for name in fields.keys() & {"source", "target", "prefix"}:
+        fields[name] = Content(
+            *[r if isinstance(r, str) else Code(CodeKind(r[0]), r[1]) for r in fields[name]]
+        )
+    if "settings" in fields:
+        fields["settings"] = Settings(**fields["settings"])
+    if "traces" in fields:
+        fields["traces"] = tuple(
+            Trace._make(tuple(part) if isinstance(part, list) else part for part in trace)
+            for trace in fields["traces"]
+        )
+    event: Event = _KINDS[kind](**fields)
+    return event

@@ -1,0 +1,87 @@
+"""Which of a log's events are in force. It needs only their headers, and is the same however it was reached."""
+
+import hashlib
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from typing import NamedTuple
+
+UNLEARNED_WITHIN = 50
+"""A replaced confirmation is struck from the adapter's past if it is among this many last events.
+
+An older one only leaves the memory: its step has faded, and undoing it would mean relearning all since.
+"""
+
+
+class Header(NamedTuple):
+    id: int
+    kind: str
+    slot: str = ""
+    digest: str = ""
+    online: bool = False
+    refers_to: int = 0
+
+
+class History:
+    def __init__(self, headers: Iterable[Header]) -> None:
+        self.feedback: list[Header] = []
+        """Confirmations and ratings in log order, but for those rolled back or forgotten."""
+        self.struck: set[int] = set()
+        """Those of them that are treated as never given."""
+        self.replaced_by: dict[int, int] = {}
+        self.confirmed: dict[str, Header] = {}
+        """The confirmation in force for each slot."""
+        self.digests: set[str] = set()
+        self.ratings: set[int] = set()
+        self._lessons: list[int] = []
+        for header in _not_rolled_back(list(headers)):
+            self.add(header)
+
+    def add(self, header: Header) -> int | None:
+        """Takes in any event but a rollback, and returns the earlier event that it takes back or replaces, if any."""
+        struck = old = None
+        if header.kind == "retraction" and header.refers_to in self.ratings:
+            struck = header.refers_to
+            self.ratings.remove(struck)
+        elif header.kind == "rating":
+            self.ratings.add(header.id)
+        elif header.kind == "confirmation":
+            if old := self.confirmed.get(header.slot):
+                self.replaced_by[old.id] = header.id
+                struck = old.id if old.id >= self.feedback[-UNLEARNED_WITHIN:][0].id else None
+            self.confirmed[header.slot] = header
+            self.digests.add(header.digest)
+        if header.kind in ("rating", "confirmation"):
+            self.feedback.append(header)
+            if header.online:
+                self._lessons.append(header.id)
+        if struck:
+            self.struck.add(struck)
+            del self._lessons[bisect_left(self._lessons, struck) : bisect_right(self._lessons, struck)]
+        return old.id if old else struck
+
+    def in_force(self) -> list[int]:
+        return sorted([*self.ratings, *(header.id for header in self.confirmed.values())])
+
+    def next_lesson(self, version: int) -> int | None:
+        """The first event after this one that the adapter takes a step on."""
+        index = bisect_right(self._lessons, version)
+        return self._lessons[index] if index < len(self._lessons) else None
+
+    def pending(self, version: int) -> int:
+        return len(self._lessons) - bisect_right(self._lessons, version)
+
+    def fingerprint(self, version: int) -> str:
+        """Changes if anything up to an event is struck, rolled back or forgotten."""
+        ids = (header.id for header in self.feedback if header.id <= version)
+        return hashlib.sha256(array("q", [-i if i in self.struck else i for i in ids])).hexdigest()
+
+
+def _not_rolled_back(headers: list[Header]) -> list[Header]:
+    """From the end, a rollback jumps to its event; so a later one can also undo an earlier one."""
+    kept, last = [], float("inf")
+    for header in reversed(headers):
+        if header.id <= last:
+            kept.append(header)
+            last = header.refers_to if header.kind == "rollback" else last
+    return kept[::-1]

@@ -1,0 +1,105 @@
+"""One profile's log, its history and its checkpoints, changed together under one lock."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from threading import RLock
+
+import regex
+
+from bipcat import InvalidInput, NotFound
+from bipcat_server.store import profiles
+from bipcat_server.store.checkpoints import Checkpoints
+from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Rollback
+from bipcat_server.store.history import Header, History
+from bipcat_server.store.log import Entry, Identity, Log
+
+
+class Journal:
+    def __init__(self, folder: Path | None, scratch: Identity | None = None) -> None:
+        """Opens a profile's folder, or makes a scratch profile in memory."""
+        self.folder = folder
+        self.lock = RLock()
+        self.log = Log(folder and folder / profiles.LOG, scratch)
+        self.checkpoints = Checkpoints(folder and folder / profiles.CHECKPOINTS)
+        self.history = History(self.log.headers())
+
+    def append(self, batch: Sequence[tuple[str | None, Event]]) -> Iterator[tuple[Header, Event, int | None]]:
+        """Logs events, then yields each as the history takes it in, with the event that it replaces."""
+        for header, (_, event) in zip(self.log.append(batch), batch, strict=True):
+            yield header, event, self.history.add(header)
+
+    def in_force(self, limit: int = 0) -> list[Entry]:
+        """Newest first."""
+        with self.lock:
+            ids = self.history.in_force()[-limit:]
+        wanted = set(ids)
+        entries = self.log.entries(ids[0], ids[-1]) if ids else ()
+        return [entry for entry in entries if entry.id in wanted][::-1]
+
+    def roll_back(self, event: int) -> int:
+        """Returns how much feedback is no longer in force."""
+        with self.lock:
+            if event > self.log.last():
+                raise NotFound(f"there is no event {event}; the last is {self.log.last()}")
+            before = set(self.history.in_force())
+            self.log.append([(None, Rollback(event))])
+            self.history = History(self.log.headers())
+            return len(before.difference(self.history.in_force()))
+
+    def forget(self, selects: Callable[[Feedback], bool]) -> int:
+        """Erases the selected feedback, in force or not, and later rated suggestions that repeat it."""
+        with self.lock:
+            feedback = {
+                entry.id: entry.event for entry in self.log.entries() if isinstance(entry.event, Feedback)
+            }
+            chosen = {number for number, event in feedback.items() if selects(event)}
+            if chosen:
+                # Checkpoints first: if a crash comes between, they are only learned again.
+                self.checkpoints.drop_from(min(chosen))
+                self.log.erase(chosen | _echoes(feedback, chosen))
+                self.history = History(self.log.headers())
+            return len(chosen)
+
+
+def selector(
+    log: Log, document_id: str, segment_id: str, source: str, event: int
+) -> Callable[[Feedback], bool]:
+    """Matches the feedback that agrees with all that is given."""
+    if not (document_id or segment_id or source or event):
+        raise InvalidInput("name a document, a segment, a source or an event to forget")
+    named = log.feedback(event) if event else None
+    if event and not named:
+        raise NotFound(f"event {event} is no confirmation or rating")
+    return lambda each: (
+        document_id in ("", each.document_id)
+        and segment_id in ("", each.segment_id)
+        and (not source or source.split() == each.source.text.split())
+        and (not named or named.slot == each.slot)
+    )
+
+
+def _words(text: str) -> set[str]:
+    return set(regex.findall(r"\w{4,}|\d+|\p{Han}", text.casefold()))
+
+
+def _echoes(feedback: Mapping[int, Feedback], chosen: set[int]) -> set[int]:
+    """Later ratings of text that may have come from the chosen confirmations.
+
+    That is one of them whole, or any word that neither the rating's own source nor another confirmation holds.
+    """
+    targets = {n: event.target.text for n, event in feedback.items() if isinstance(event, Confirmation)}
+    gone = {targets.pop(number) for number in chosen & targets.keys()}
+    first = min(chosen)
+    later = {n: event for n, event in feedback.items() if n > first and isinstance(event, Rating)}
+    if not gone or not later:
+        return set()
+    private = _words(" ".join(gone)) - _words(" ".join(targets.values()))
+    gone -= set(targets.values())
+    echoes = set()
+    for number, rating in later.items():
+        text = " ".join(
+            [rating.target.text, *(trace.given_text + trace.judged_text for trace in rating.traces)]
+        )
+        if private & (_words(text) - _words(rating.source.text)) or any(target in text for target in gone):
+            echoes.add(number)
+    return echoes
