@@ -112,7 +112,7 @@ def _reporter(name: str, progress: Progress) -> Any:
     """A progress bar, as the hub's client wants one, that draws nothing and tells `progress`."""
     from tqdm import tqdm
 
-    class Reporter(tqdm):  # type: ignore[type-arg]
+    class Reporter(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), disable=True)
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 from bipcat_server.models.inputs import TABLES, Floats, Ids, Inputs, padded
 from bipcat_server.models.network import Adapter, Steps, aligning_layer, cache_size
 from bipcat_server.models.shape import Shape
-from bipcat_server.models.transformer import Transformer
+from bipcat_server.models.transformer import Decoded, Transformer
 from bipcat_server.models.weights import Weights
 
 
@@ -84,14 +84,23 @@ class EagerNetwork:
             force=True
         )
 
-    def states(
+    def forward(
         self, sources: Sequence[Sequence[int]], inputs: Sequence[Sequence[int]], adapter: Mapping[str, Tensor]
-    ) -> Tensor:
-        """The states [B, T, width] after each of the decoder's inputs, differentiable in the adapter."""
+    ) -> Decoded[Tensor]:
+        """Reads each decoder input whole. The result is differentiable in the adapter."""
         transformer, ids = self._transformer(adapter), padded(inputs)
         embedded, bias, padding = map(self.tensor, self.inputs.source(sources))
         x, causal = map(self.tensor, self.inputs.target(ids, np.zeros(len(ids), np.int64), ids.shape[1]))
-        return transformer.decode(x, causal, transformer.encode(embedded, bias), padding).states
+        return transformer.decode(x, causal, transformer.encode(embedded, bias), padding)
+
+    def steps(self, decoded: Decoded[Tensor]) -> Steps:
+        layer = aligning_layer(self.shape)
+        parts = decoded.states, decoded.read[layer], decoded.attention[layer].mean(dim=1)
+        return Steps(*(part.numpy(force=True) for part in parts))
+
+    def spread(self, name: str) -> float:
+        """The root mean square of a linear map's weights."""
+        return float(self._weights[f"{name}.weight"].square().mean().sqrt())
 
     def logits(self, states: Tensor) -> Tensor:
         return _Operators(self.shape, self._weights, {}).linear(states, "output")
@@ -122,9 +131,7 @@ class _Context:
         decoded = self._transformer.decode(
             x, bias, self._source, self._padding, (self._past, network.tensor(start))
         )
-        layer = aligning_layer(network.shape)
-        steps = decoded.states, decoded.read[layer], decoded.attention[layer].mean(dim=1)
-        return Steps(*(part.numpy(force=True) for part in steps))
+        return network.steps(decoded)
 
     @torch.inference_mode()
     def keep(self, rows: Ids) -> None:

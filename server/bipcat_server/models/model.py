@@ -104,10 +104,15 @@ class Model:
             len(own) != 2 or languages.match(own, asked) for own, asked in zip(stated, pair, strict=True)
         )
 
+    def derived(self, name: str) -> Path:
+        """Where to keep something that is computed once from this model."""
+        folder = models_folder() / "derived" / self.info.revision
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / name
+
     def _graphs(self) -> Path:
         """The int8 graphs, made on the model's first use and kept."""
-        folder = models_folder() / f"int8-{_GRAPH_FORMAT}" / self.info.revision
-        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder = self.derived(f"int8-{_GRAPH_FORMAT}")
         with FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
                 from bipcat_server.models.graph import write_graphs

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import regex
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
 from bipcat import InvalidInput
@@ -80,6 +81,13 @@ class Vocabulary:
             lacking = [c for c in set(text) if self.unknown in self._look_up(self._source, c)]
             tokens = self._look_up(self._source, text.translate({ord(c): self._nearest(c) for c in lacking}))
         return tokens
+
+    def source_frequencies(self) -> tuple[Ids, NDArray[np.float64]]:
+        """The source side's tokens, and their shares of the corpus that the tokeniser was made from."""
+        numbers = list(range(len(self._source)))
+        tokens = np.array([self._ids.get(piece, self.unknown) for piece in self._source.id_to_piece(numbers)])
+        shares = np.exp(self._source.get_score(numbers)) * [bool(self._pieces[token]) for token in tokens]
+        return tokens, shares / shares.sum()
 
     def target_tokens(self, text: str) -> Tokens:
         """Tokens that spell the text exactly. The start of a translation needs its space put in front."""

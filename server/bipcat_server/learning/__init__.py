@@ -1,0 +1,1 @@
+"""What a profile learns, and how: memory, adapter, critic and BIP-NMT."""

@@ -1,0 +1,141 @@
+"""A profile's confirmed segments, ready to be recalled whole or token by token.
+
+Only text and a word index are held for all of them. Keys come from the frozen model, so they can be made
+whenever a segment is first needed: a large memory imports at once, and a keystroke's cost does not grow with it.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cached_property
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from bipcat import Content
+from bipcat_server.decoding.policy import Frozen, Part
+from bipcat_server.decoding.segment import Segment
+from bipcat_server.decoding.source import Source
+from bipcat_server.learning.keys import Whitening
+from bipcat_server.learning.neighbours import Neighbourhood, Remembered
+from bipcat_server.learning.retrieval import Index
+from bipcat_server.models.model import Direction
+from bipcat_server.models.network import Steps
+from bipcat_server.models.vocabulary import Tokens
+from bipcat_server.store.events import Confirmation
+
+SIMILAR, RECENT = 12, 3
+"""How many segments are recalled for a source because they share its words, and because they came last."""
+
+_KEYS_KEPT = 4000
+_NEVER = 1 << 62
+
+
+class Lesson(NamedTuple):
+    """One part of a confirmed segment, as the frozen model reads it."""
+
+    part: Part
+    tokens: Tokens
+    """With the end token."""
+    steps: Steps
+    """The step before each token."""
+
+
+def read_lessons(direction: Direction, source: Content, target: Content) -> list[Lesson]:
+    segment = Segment(direction, Source(direction, source), Frozen())
+    decoders = segment.decoders
+    return [
+        Lesson(decoders[i].part, tokens, decoders[i].steps(tokens[:-1]))
+        for i, tokens in segment.lessons(target)
+    ]
+
+
+class Memory:
+    def __init__(self, direction: Direction) -> None:
+        self._direction = direction
+        self._lock = Lock()
+        self._index = Index()
+        self._events = array("q")
+        self._until = array("q")
+        self._pairs: list[tuple[Content, Content, str]] = []
+        self._by_source: dict[Content, list[int]] = {}
+        self._remembered: OrderedDict[int, list[Remembered]] = OrderedDict()
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening(self._direction)
+
+    def add(self, event: int, confirmation: Confirmation) -> None:
+        with self._lock:
+            self._by_source.setdefault(confirmation.source, []).append(len(self._events))
+            self._index.add(confirmation.source.text)
+            self._pairs.append((confirmation.source, confirmation.target, confirmation.slot))
+            self._events.append(event)
+            self._until.append(_NEVER)
+
+    def retire(self, event: int, until: int) -> None:
+        """A confirmation is recalled only for events before `until`."""
+        with self._lock:
+            self._until[bisect_left(self._events, event)] = until
+
+    def exact(self, source: Content, slot: str = "") -> Content | None:
+        """This source's confirmed translation: that of the same segment if there is one, or else the latest."""
+        with self._lock:
+            pairs = [
+                self._pairs[entry]
+                for entry in self._by_source.get(source, ())
+                if self._until[entry] == _NEVER
+            ]
+        return max(reversed(pairs), key=lambda pair: pair[2] == slot)[1] if pairs else None
+
+    def neighbourhood(
+        self, part: Part, before: int = _NEVER - 1, pause: Callable[[], None] = lambda: None
+    ) -> Neighbourhood | None:
+        """What bears on a part, as the memory stood before an event or, by default, as it stands."""
+        with self._lock:
+            size = bisect_left(self._events, before)
+            visible = np.frombuffer(self._until, np.int64, size) > before
+            entries = {
+                *self._index.search(part.text, visible, SIMILAR),
+                *np.flatnonzero(visible)[-RECENT:].tolist(),
+            }
+        parts = []
+        for entry in sorted(entries):
+            pause()
+            parts += [(remembered, size - 1 - entry) for remembered in self._recall(entry)]
+        source = np.array(part.tokens[len(self._direction.instruction) :])
+        if not parts or len(source) < 2:
+            return None
+        return Neighbourhood(self._direction.model.vocabulary, self.whitening, source, parts)
+
+    def hold(self, event: int, lessons: list[Lesson]) -> None:
+        """Keeps the keys of lessons that were read for another purpose, to save reading them again."""
+        self._keep(bisect_left(self._events, event), lessons)
+
+    def _recall(self, entry: int) -> list[Remembered]:
+        with self._lock:
+            if entry in self._remembered:
+                self._remembered.move_to_end(entry)
+                return self._remembered[entry]
+        return self._keep(entry, read_lessons(self._direction, *self._pairs[entry][:2]))
+
+    def _keep(self, entry: int, lessons: list[Lesson]) -> list[Remembered]:
+        skip, vocabulary = len(self._direction.instruction), self._direction.model.vocabulary
+        remembered = [
+            Remembered(
+                source=np.array(part.tokens[skip:]),
+                tokens=np.array(tokens),
+                keys=self.whitening(steps).astype(np.float16),
+                attention=steps.attention[:, skip:],
+                readable=np.array(vocabulary.readable(tokens)),
+            )
+            for part, tokens, steps in lessons
+            if len(part.tokens) > skip + 1
+        ]
+        with self._lock:
+            self._remembered[entry] = remembered
+            if len(self._remembered) > _KEYS_KEPT:
+                self._remembered.popitem(last=False)
+        return remembered

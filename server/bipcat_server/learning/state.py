@@ -1,0 +1,95 @@
+"""All that a profile has learned by gradient steps, as of one event. A state is never changed, only succeeded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from bipcat_server.learning import gate
+from bipcat_server.models.inputs import Floats
+from bipcat_server.models.network import Adapter
+from bipcat_server.models.shape import Shape
+from bipcat_server.store.checkpoints import Arrays
+
+Layout = Mapping[str, tuple[int, ...]]
+"""The shape of each array in a flat vector, in order. One vector makes an optimiser's step a few operations."""
+
+RANK = 16
+_CRITIC_WIDTH = 64
+
+
+def adapter_layout(shape: Shape) -> Layout:
+    return {
+        f"{name}.{half}": size
+        for name, (into, out) in shape.linears().items()
+        for half, size in (("down", (into, RANK)), ("up", (RANK, out)))
+    }
+
+
+def critic_layout(shape: Shape) -> Layout:
+    return {
+        "hidden": (shape.width, _CRITIC_WIDTH),
+        "hidden_bias": (_CRITIC_WIDTH,),
+        "value": (_CRITIC_WIDTH,),
+        "bias": (1,),
+    }
+
+
+def unflatten(vector: Floats, layout: Layout) -> dict[str, Floats]:
+    parts = np.split(vector, np.cumsum([prod(size) for size in layout.values()])[:-1])
+    return {name: part.reshape(size) for (name, size), part in zip(layout.items(), parts, strict=True)}
+
+
+def _fresh(layout: Layout, random_names: tuple[str, ...]) -> Floats:
+    """Input maps are random and the rest zero, so that at first the result is nothing."""
+    random = np.random.default_rng(0)
+    parts = [
+        random.standard_normal(prod(size), np.float32) * size[0] ** -0.5
+        if name.endswith(random_names)
+        else np.zeros(prod(size), np.float32)
+        for name, size in layout.items()
+    ]
+    return np.concatenate(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    shape: Shape
+    version: int = 0
+    """The last event learned."""
+    arrays: Arrays = field(default_factory=dict)
+    """The vectors `adapter`, `critic` and `gate`, their optimisers' moments, and the guard's figures."""
+
+    @staticmethod
+    def restore(shape: Shape, arrays: Arrays) -> "State":
+        return State(shape, int(arrays.pop("version")[0]), arrays)
+
+    def stored(self) -> Arrays:
+        return self.arrays | {"version": np.array([self.version])}
+
+    def vector(self, name: str) -> Floats:
+        """One of the three learned vectors, at its starting value if it has had no step."""
+        if name in self.arrays:
+            return self.arrays[name]
+        if name == "gate":
+            return gate.initial()
+        return _fresh(
+            (adapter_layout if name == "adapter" else critic_layout)(self.shape), ("down", "hidden")
+        )
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return (
+            unflatten(self.arrays["adapter"], adapter_layout(self.shape)) if "adapter" in self.arrays else {}
+        )
+
+    @cached_property
+    def gate(self) -> Mapping[str, Floats]:
+        return unflatten(self.vector("gate"), gate.LAYOUT)
+
+    @property
+    def backed_off_at(self) -> int:
+        """The event at which the guard last weakened the adapter, or 0."""
+        return int(self.arrays["backed_off_at"][0]) if "backed_off_at" in self.arrays else 0
