@@ -1,0 +1,3 @@
+from bipcat_server.cli import main
+
+main()

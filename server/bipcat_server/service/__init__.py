@@ -1,0 +1,1 @@
+"""The gRPC service: handlers, scheduling and start-up."""

@@ -1,0 +1,271 @@
+"""The calls of `translator.proto`: each checks its request, hands it on, and packs the answer."""
+
+import math
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import UTC, datetime
+from queue import SimpleQueue
+from threading import Event
+
+from grpc import ServicerContext as Context
+
+import bipcat
+from bipcat import BipcatError, Content, Download, InvalidInput, Pair, Term, limits, wire
+from bipcat.v1 import translator_pb2 as pb
+from bipcat.v1.translator_pb2_grpc import TranslatorServiceServicer
+from bipcat_server.models.model import Device
+from bipcat_server.service.priority import Priority
+from bipcat_server.service.profile import Profile
+from bipcat_server.service.registry import Registry
+from bipcat_server.service.session import Session
+from bipcat_server.service.sessions import Sessions
+from bipcat_server.store import archive, journal, profiles
+from bipcat_server.store.events import Feedback, Rating
+
+_MOST_ALTERNATIVES = 20
+_PAGE = 500
+
+
+def _content(message: pb.Content, what: str) -> Content:
+    return wire.check_size(wire.unpack_content(message), what)
+
+
+def _id(value: str, what: str, needed: bool = False) -> str:
+    if len(value) > limits.ID_CHARACTERS or (needed and not value):
+        raise InvalidInput(f"a {what} has from 1 to {limits.ID_CHARACTERS:,} characters")
+    return value
+
+
+def _pair(message: pb.Segment | pb.Pair, target: pb.Content) -> Pair:
+    ids = _id(message.document_id, "document id"), _id(message.segment_id, "segment id")
+    return Pair(_content(message.source, "source"), _content(target, "target"), *ids)
+
+
+def _terms(message: pb.Segment | pb.TranslateRequest) -> list[Term]:
+    if len(message.terms) > limits.TERMS:
+        raise InvalidInput(f"there are {len(message.terms):,} glossary terms; the limit is {limits.TERMS:,}")
+    return [Term(term.source, term.target) for term in message.terms]
+
+
+class Handlers(TranslatorServiceServicer):
+    def __init__(self, device: Device, threads: int) -> None:
+        self._priority = Priority()
+        self._sessions = Sessions(self._priority)
+        self.registry = Registry(device, threads, self._priority, self._sessions.wake)
+        self._clients: dict[str, tuple[Event, list[Profile]]] = {}
+
+    def dismiss_clients(self) -> None:
+        for gone, _ in list(self._clients.values()):
+            gone.set()
+
+    def close(self) -> None:
+        self._sessions.stop()
+        self.registry.close()
+
+    def Attach(self, request: pb.AttachRequest, context: Context) -> Iterator[pb.AttachResponse]:
+        client, gone = uuid.uuid4().hex, Event()
+        self._clients[client] = gone, []
+        try:
+            if context.add_callback(gone.set):
+                yield pb.AttachResponse(client=client)
+                gone.wait()
+        finally:
+            for profile in self._clients.pop(client)[1]:
+                self._drop(profile)
+
+    def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
+        models = self.registry.models(request.source_language, request.target_language)
+        return pb.ListModelsResponse(models=[pb.Model(**asdict(model)) for model in models])
+
+    def OpenProfile(
+        self, request: pb.OpenProfileRequest, context: Context
+    ) -> Iterator[pb.OpenProfileResponse]:
+        if not request.name and request.client not in self._clients:
+            raise InvalidInput("a scratch profile needs the client's name from Attach")
+        news: SimpleQueue[Download | None] = SimpleQueue()
+
+        def progress(download: Download) -> None:
+            if not context.is_active():
+                raise BipcatError("the download was cancelled")
+            news.put(download)
+
+        def open_profile() -> Profile:
+            languages = request.source_language, request.target_language
+            profile = self.registry.open(request.name, *languages, request.model, progress)
+            if not request.name:
+                if owner := self._clients.get(request.client):
+                    owner[1].append(profile)
+                else:
+                    self._drop(profile)
+            return profile
+
+        with ThreadPoolExecutor(1) as worker:
+            opening = worker.submit(open_profile)
+            opening.add_done_callback(lambda _: news.put(None))
+            for download in iter(news.get, None):
+                yield pb.OpenProfileResponse(download=pb.Download(**download._asdict()))
+        yield pb.OpenProfileResponse(profile=wire.pack_profile(opening.result().info()))
+
+    def ListProfiles(self, request: pb.ListProfilesRequest, context: Context) -> pb.ListProfilesResponse:
+        return pb.ListProfilesResponse(profiles=map(wire.pack_profile, self.registry.all()))
+
+    def GetProfile(self, request: pb.GetProfileRequest, context: Context) -> pb.GetProfileResponse:
+        return pb.GetProfileResponse(profile=wire.pack_profile(self.registry.get(request.profile).info()))
+
+    def Configure(self, request: pb.ConfigureRequest, context: Context) -> pb.ConfigureResponse:
+        profile = self.registry.get(request.profile)
+        profile.configure({field.name: value for field, value in request.settings.ListFields()})
+        return pb.ConfigureResponse(profile=wire.pack_profile(profile.info()))
+
+    def DeleteProfile(self, request: pb.DeleteProfileRequest, context: Context) -> pb.DeleteProfileResponse:
+        self._drop(self.registry.get(request.profile), delete=True)
+        return pb.DeleteProfileResponse()
+
+    def ExportProfile(
+        self, request: pb.ExportProfileRequest, context: Context
+    ) -> Iterator[pb.ExportProfileResponse]:
+        with profiles.workspace() as folder, (folder / "export").open("w+b") as file:
+            self.registry.get(request.profile).export(file)
+            file.seek(0)
+            while chunk := file.read(1 << 20):
+                yield pb.ExportProfileResponse(chunk=chunk)
+
+    def ImportProfile(
+        self, requests: Iterator[pb.ImportProfileRequest], context: Context
+    ) -> pb.ImportProfileResponse:
+        name = ""
+        with profiles.workspace() as folder:
+            with (folder / "import").open("wb") as file:
+                for request in requests:
+                    name = name or request.name
+                    if file.write(request.chunk) and file.tell() > archive.MOST_BYTES:
+                        raise InvalidInput(f"the file is larger than {archive.MOST_BYTES >> 30} GB")
+            name = archive.read(folder / "import", name)
+        return pb.ImportProfileResponse(profile=wire.pack_profile(self.registry.get(name).info()))
+
+    def OpenSegment(self, request: pb.OpenSegmentRequest, context: Context) -> pb.OpenSegmentResponse:
+        self._session(request.segment)
+        self._sessions.wake()
+        return pb.OpenSegmentResponse()
+
+    def CloseSegment(self, request: pb.CloseSegmentRequest, context: Context) -> pb.CloseSegmentResponse:
+        self._sessions.close(self.registry.get(request.segment.profile), request.segment.handle)
+        return pb.CloseSegmentResponse()
+
+    def Suggest(self, request: pb.SuggestRequest, context: Context) -> Iterator[pb.SuggestResponse]:
+        session, prefix = self._session(request.segment), _content(request.prefix, "prefix")
+        if request.mode == pb.MODE_GUIDED:  # it waits for the learner, so it must not hold the learner back
+            yield pb.SuggestResponse(suggestion=wire.pack_suggestion(session.guide(prefix)))
+            return
+        with self._priority.keystroke():
+            for suggestion in session.complete(prefix, cancelled=lambda: not context.is_active()):
+                yield pb.SuggestResponse(suggestion=wire.pack_suggestion(suggestion))
+
+    def ListAlternatives(
+        self, request: pb.ListAlternativesRequest, context: Context
+    ) -> pb.ListAlternativesResponse:
+        if not 1 <= request.count <= _MOST_ALTERNATIVES:
+            raise InvalidInput(f"ask for 1 to {_MOST_ALTERNATIVES} alternatives")
+        session, prefix = self._session(request.segment), _content(request.prefix, "prefix")
+        with self._priority.keystroke():
+            return pb.ListAlternativesResponse(words=session.alternatives(prefix, request.count))
+
+    def Translate(self, request: pb.TranslateRequest, context: Context) -> Iterator[pb.TranslateResponse]:
+        profile, sources = (
+            self.registry.get(request.profile),
+            [_content(each, "source") for each in request.sources],
+        )
+        for done in profile.translate(
+            self.registry.learner(profile), sources, _terms(request), self._priority.pause
+        ):
+            translations = [
+                pb.Translation(index=index, target=wire.pack_content(target)) for index, target in done
+            ]
+            yield pb.TranslateResponse(translations=translations)
+
+    def Rate(self, request: pb.RateRequest, context: Context) -> pb.RateResponse:
+        if not 0 <= request.reward <= 1:
+            raise InvalidInput(f"a reward is from 0 to 1, not {request.reward}")
+        feedback_id = _id(request.feedback_id, "feedback id", needed=True)
+        self._session(request.segment).rate(feedback_id, request.suggestion_id, request.reward)
+        return pb.RateResponse()
+
+    def RetractRating(self, request: pb.RetractRatingRequest, context: Context) -> pb.RetractRatingResponse:
+        profile = self.registry.get(request.segment.profile)
+        profile.retract(request.feedback_id)
+        if session := self._sessions.find(profile, request.segment.handle):
+            session.retracted(request.feedback_id)
+        return pb.RetractRatingResponse()
+
+    def Confirm(self, request: pb.ConfirmRequest, context: Context) -> pb.ConfirmResponse:
+        profile, pair = self.registry.get(request.segment.profile), _pair(request.segment, request.target)
+        feedback_id = _id(request.feedback_id, "feedback id", needed=True)
+        if Content(pair.source).text.strip() and Content(pair.target).text.strip():
+            profile.record(feedback_id, lambda: profile.confirmation(pair))
+        return pb.ConfirmResponse()
+
+    def Learn(self, request: pb.LearnRequest, context: Context) -> pb.LearnResponse:
+        pairs = [_pair(pair, pair.target) for pair in request.pairs]
+        return pb.LearnResponse(learned=self.registry.get(request.profile).learn(pairs))
+
+    def WaitUntilLearned(
+        self, request: pb.WaitUntilLearnedRequest, context: Context
+    ) -> pb.WaitUntilLearnedResponse:
+        learner = self.registry.learner(self.registry.get(request.profile))
+        while context.is_active() and not learner.wait(timeout=0.5):
+            pass
+        return pb.WaitUntilLearnedResponse()
+
+    def ListFeedback(
+        self, request: pb.ListFeedbackRequest, context: Context
+    ) -> Iterator[pb.ListFeedbackResponse]:
+        entries = self.registry.get(request.profile).journal.in_force(request.limit)
+        for start in range(0, len(entries), _PAGE):
+            page = [
+                bipcat.Feedback(
+                    number,
+                    datetime.fromtimestamp(time, UTC),
+                    event.source,
+                    event.target,
+                    event.document_id,
+                    event.segment_id,
+                    event.reward if isinstance(event, Rating) else None,
+                )
+                for number, time, _, event in entries[start : start + _PAGE]
+                if isinstance(event, Feedback)
+            ]
+            yield pb.ListFeedbackResponse(feedback=map(wire.pack_feedback, page))
+
+    def Forget(self, request: pb.ForgetRequest, context: Context) -> pb.ForgetResponse:
+        profile = self.registry.get(request.profile)
+        selects = journal.selector(
+            profile.journal.log,
+            request.document_id,
+            request.segment_id,
+            request.source,
+            min(request.event, 1 << 62),
+        )
+        return pb.ForgetResponse(forgotten=profile.forget(selects))
+
+    def Rollback(self, request: pb.RollbackRequest, context: Context) -> pb.RollbackResponse:
+        profile, point = self.registry.get(request.profile), request.WhichOneof("point")
+        if point is None or not math.isfinite(request.time):
+            raise InvalidInput("name an event or a time to roll back to")
+        event = request.event if point == "event" else profile.journal.log.last(until=request.time)
+        return pb.RollbackResponse(undone=profile.roll_back(event))
+
+    def _session(self, segment: pb.Segment) -> Session:
+        profile = self.registry.get(segment.profile)
+
+        def make() -> Session:
+            return Session(
+                profile, self.registry.learner(profile), _pair(segment, pb.Content()), _terms(segment)
+            )
+
+        return self._sessions.get(profile, _id(segment.handle, "segment handle", needed=True), make)
+
+    def _drop(self, profile: Profile, delete: bool = False) -> None:
+        self._sessions.close(profile)
+        self.registry.drop(profile, delete)

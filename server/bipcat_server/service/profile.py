@@ -1,0 +1,165 @@
+"""An open profile: feedback goes to its log first, and from there to its learner."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import IO, Any
+
+from bipcat import Conflict, Content, InvalidInput, NotFound, Pair, ProfileInfo, Settings, Term
+from bipcat_server.decoding import batch
+from bipcat_server.decoding.source import Source
+from bipcat_server.learning.learner import Learner
+from bipcat_server.learning.prompts import Steering
+from bipcat_server.store import archive
+from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Retraction
+from bipcat_server.store.journal import Journal
+
+_BULK = 256
+_BULK_LESSONS = 2000
+"""Imports of `_BULK` pairs at a time reach the adapter until a profile has this much feedback.
+
+Past that they go to the memory alone, as a large translation memory would take hours of steps.
+"""
+
+_HIGHEST = Settings(prompts_per_segment=10, epsilon=100, mu=1, rating_rate=1, confirmation_rate=1)
+
+
+class Profile:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.name = journal.log.identity.name
+        self.steering = Steering()
+        self.learner: Learner | None = None
+        """Set once the model is loaded. Showing, exporting or forgetting needs none."""
+        self.epoch = 0
+        """Counts the changes to the past, after which no open segment may keep an older state."""
+
+    @property
+    def settings(self) -> Settings:
+        return self.journal.log.identity.settings
+
+    def info(self) -> ProfileInfo:
+        with self.journal.lock:
+            history, learner = self.journal.history, self.learner
+            version = (
+                learner.policy.state.version if learner else max(self.journal.checkpoints.files, default=0)
+            )
+            return ProfileInfo(
+                **vars(self.journal.log.identity),
+                scratch=self.journal.folder is None,
+                confirmations=len(history.confirmed),
+                ratings=len(history.ratings),
+                pending=history.pending(version),
+                notice=self._notice(),
+            )
+
+    def _notice(self) -> str:
+        if self.learner and (event := self.learner.policy.state.backed_off_at) and not self.learner.problem:
+            return f"at event {event} the adapter did worse than the plain model, so it was backed off"
+        return self.learner.problem if self.learner else ""
+
+    def configure(self, changes: dict[str, Any]) -> None:
+        for name, value in changes.items():
+            if name != "paused" and not (math.isfinite(value) and 0 <= value <= getattr(_HIGHEST, name)):
+                raise InvalidInput(f"{name} must be from 0 to {getattr(_HIGHEST, name)}, not {value}")
+        with self.journal.lock:
+            identity = self.journal.log.identity
+            self.journal.log.set_identity(replace(identity, settings=replace(identity.settings, **changes)))
+
+    def translate(
+        self, learner: Learner, sources: Sequence[Content], terms: Sequence[Term], pause: Callable[[], None]
+    ) -> Iterator[list[tuple[int, Content]]]:
+        """Each source's index and translation, in batches. A repeated source is translated once."""
+        policy, direction = learner.policy, learner.direction
+        places: dict[Content, list[int]] = {}
+        for index, source in enumerate(sources):
+            places.setdefault(source, []).append(index)
+        known = {source: target for source in places if (target := policy.memory.exact(source))}
+        yield [(index, target) for source, target in known.items() for index in places[source]]
+        new = [source for source in places if source not in known]
+        for done in batch.translate(
+            direction, [Source(direction, source, terms) for source in new], policy, pause
+        ):
+            yield [(index, target) for number, target in done for index in places[new[number]]]
+
+    def record(self, feedback_id: str, make: Callable[[], Confirmation | Rating]) -> None:
+        """Logs a piece of feedback unless it is a retry, or learning is paused."""
+        with self.journal.lock:
+            if not self.journal.log.find(feedback_id):
+                event = make()
+                if not self.settings.paused and not self._holds(event):
+                    self._append([(feedback_id, event)])
+
+    def confirmation(self, pair: Pair, online: bool = True) -> Confirmation:
+        version = self.learner.policy.state.version if self.learner else 0
+        return Confirmation(
+            Content(pair.source), Content(pair.target), *pair[2:], version, self.settings, online
+        )
+
+    def learn(self, pairs: Sequence[Pair]) -> int:
+        with self.journal.lock:
+            if self.settings.paused:
+                raise Conflict(f"learning is paused for the profile {self.name!r}")
+            history = self.journal.history
+            online = len(pairs) < _BULK or len(history.feedback) < _BULK_LESSONS
+            new = {}
+            for pair in pairs:
+                event = self.confirmation(pair, online)
+                # Without ids, a file may give one source two translations; neither is new the second time.
+                seen = self._holds(event) if pair.segment_id else event.digest in history.digests
+                if not seen and event.source.text.strip() and event.target.text.strip():
+                    new[event.digest] = event
+            self._append([(None, event) for event in new.values()])
+            return len(new)
+
+    def retract(self, feedback_id: str) -> None:
+        with self.journal.lock:
+            number = self.journal.log.find(feedback_id)
+            if number in self.journal.history.ratings:
+                self._append([(None, Retraction(number))])
+                self.epoch += 1
+            elif (not number and not self.settings.paused) or isinstance(
+                self.journal.log.feedback(number), Confirmation
+            ):
+                raise NotFound("no rating was sent under that feedback id")
+
+    def roll_back(self, event: int) -> int:
+        with self.journal.lock:
+            undone = self.journal.roll_back(event)
+            self._relearn()
+            return undone
+
+    def forget(self, selects: Callable[[Feedback], bool]) -> int:
+        with self.journal.lock:
+            if forgotten := self.journal.forget(selects):
+                self._relearn()
+            self.journal.log.compact()  # also if nothing matched: an earlier try may have been cut short
+            return forgotten
+
+    def export(self, file: IO[bytes]) -> None:
+        with self.journal.lock:
+            if self.learner:
+                self.learner.save()
+            checkpoints = self.journal.checkpoints
+            checkpoints.latest(self.journal.history.fingerprint)
+            last = max(checkpoints.files, default=0)
+            archive.write(file, self.journal.log, (last, checkpoints.files[last]) if last else None)
+
+    def close(self) -> None:
+        if self.learner:
+            self.learner.close()
+        self.journal.log.close()
+
+    def _holds(self, event: Feedback) -> bool:
+        held = self.journal.history.confirmed.get(event.slot)
+        return isinstance(event, Confirmation) and held is not None and held.digest == event.digest
+
+    def _append(self, events: Sequence[tuple[str | None, Event]]) -> None:
+        for logged in self.journal.append(events):
+            if self.learner:
+                self.learner.follow(*logged)
+
+    def _relearn(self) -> None:
+        if self.learner:
+            self.learner.reload()
+        self.epoch += 1

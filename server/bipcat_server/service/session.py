@@ -1,0 +1,246 @@
+"""One open segment: its suggestions in either mode, and what their ratings do."""
+
+import re
+import uuid
+import zlib
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+from math import ceil
+from threading import Lock
+
+from bipcat import Content, NotFound, Pair, Span, Suggestion, Term, Word
+from bipcat_server.decoding.segment import Segment
+from bipcat_server.decoding.source import Decoded, Source
+from bipcat_server.learning.learner import Learner
+from bipcat_server.learning.policy import Learned
+from bipcat_server.learning.prompts import doubtful_words
+from bipcat_server.service import offers
+from bipcat_server.service.guided import Guided
+from bipcat_server.service.offers import Offer
+from bipcat_server.service.profile import Profile
+from bipcat_server.store.events import Rating
+
+_LOW = 0.5
+"""A reward below this rejects the suggestion."""
+
+_OFFERS_KEPT = 256
+_UPDATES_AWAITED = 4
+"""Guided mode waits for its update only if no more than this many are queued, and not behind an import."""
+
+
+class Session:
+    def __init__(self, profile: Profile, learner: Learner, about: Pair, terms: Sequence[Term]) -> None:
+        self.profile = profile
+        self.started = False
+        """Whether a suggestion has been asked for. From then on the adapter is pinned."""
+        self._learner = learner
+        self._about = profile.confirmation(about)
+        self._slot = self._about.slot
+        self._terms = terms
+        self._lock = Lock()
+        self._policy, self._epoch = learner.policy, profile.epoch
+        self._prepared: Learned | None = None
+        self._requests = count(1)
+        self._newest = 0
+        self._closed = False
+        self._name = uuid.uuid4().hex[:8]
+        self._numbers = count(1)
+        self._offers: OrderedDict[str, Offer] = OrderedDict()
+        self._guided: Guided | None = None
+        self._guided_offer: Offer | None = None
+        self._rejections: dict[str, Decoded | None] = {}
+        self._margin = profile.steering.margin
+        self._asked: set[tuple[int, ...]] = set()
+        self._answered = 0
+
+    @cached_property
+    def _segment(self) -> Segment:
+        direction = self._learner.direction
+        segment = Segment(direction, Source(direction, self._about.source, self._terms), self._policy)
+        for word in filter(None, self._rejections.values()):
+            segment.reject(word)
+        return segment
+
+    @property
+    def stale(self) -> bool:
+        """Whether idle time could be spent on its first suggestion."""
+        return not (self.started or self._closed) and self._prepared != self._learner.policy
+
+    def prepare(self, interrupted: Callable[[], object]) -> None:
+        """Works on the first suggestion. Choices are kept, so little is lost to an interruption."""
+        with self._lock:
+            self._refresh()
+            if not self._confirmed(Content()) and any(interrupted() for _ in self._segment.words(Content())):
+                return
+            self._prepared = self._policy
+
+    def complete(self, prefix: Content, cancelled: Callable[[], bool]) -> Iterator[Suggestion]:
+        """The first word at once, then ever longer suggestions, until a newer request comes."""
+        self._newest = request = next(self._requests)
+        words: list[Decoded] = []
+        more: Iterator[Decoded] | None = None
+        while self._newest == request and not cancelled():
+            # The lock is free while a suggestion is sent, so a client that stops reading holds nothing up.
+            with self._lock:
+                if more is None:
+                    self._start()
+                    more = self._segment.words(prefix)
+                offer = self._confirmed(prefix) or self._longer(prefix, words, more, request)
+                if offer is None:
+                    return
+                suggestion = self._keep(offer)
+            yield suggestion
+            if suggestion.final:
+                return
+
+    def guide(self, prefix: Content) -> Suggestion:
+        """The partial translation that waits for a rating."""
+        with self._lock:
+            self._start()
+            if not self._segment.decoders:  # nothing to translate, so nothing to ask
+                return self._keep(self._offer(prefix, list(self._segment.words(prefix)), final=True))
+            if self._guided is None or self._guided.prefix != prefix:
+                seed = zlib.crc32(f"{self._about.source.text} {self.profile.journal.log.last()}".encode())
+                self._guided = Guided(self._segment, prefix, self.profile.settings, seed, self._await_update)
+            elif self._guided.reward is None and self._guided_offer:
+                return self._keep(self._guided_offer)
+            words, buffer = self._guided.current()
+            suggestion = self._offer(prefix, words, final=True, asks=False).suggestion
+            kept = min(len(self._segment.render(prefix, buffer.words).content), len(suggestion.content))
+            start = next((word.start for word in suggestion.words if word.end > kept), kept)
+            suggestion = replace(
+                suggestion, kept=kept if buffer.words else 0, request=Span(start, len(suggestion.content))
+            )
+            self._guided_offer = Offer(suggestion, prefix, words[len(buffer.words) :], buffer=buffer)
+            return self._keep(self._guided_offer)
+
+    def alternatives(self, prefix: Content, number: int) -> list[str]:
+        with self._lock:
+            self._start()
+            return self._segment.alternatives(prefix, number)
+
+    def rate(self, feedback_id: str, suggestion_id: str, reward: float) -> None:
+        made: list[Offer] = []
+
+        def rating() -> Rating:
+            if suggestion_id not in self._offers:
+                raise NotFound(
+                    "that suggestion is no longer known; it can be rated while its segment is open"
+                )
+            made.append(offer := self._offers[suggestion_id])
+            model = self._learner.direction.model
+            return offers.rating(offer, reward, self._about, self._segment, model, self.profile.settings)
+
+        with self._lock:
+            self._refresh()
+            self.profile.record(feedback_id, rating)
+            for offer in made:
+                self._answered += 1
+                if self._guided and offer is self._guided_offer:
+                    self._guided.reward = reward
+                elif reward < _LOW and offer.buffer is None:
+                    self._rejections[feedback_id] = offer.doubted
+                    if offer.doubted:
+                        self._segment.reject(offer.doubted)
+
+    def retracted(self, feedback_id: str) -> None:
+        """What a rating that is taken back had rejected may be suggested again."""
+        with self._lock:
+            if feedback_id in self._rejections:
+                del self._rejections[feedback_id]
+                del self._segment
+            self._guided = None
+
+    def close(self) -> None:
+        self._newest = 0
+        self._closed = True
+        if self.started and self._guided is None:
+            self.profile.steering.segment_done(
+                self.profile.settings.prompts_per_segment, len(self._asked), self._answered
+            )
+
+    def _start(self) -> None:
+        self._refresh()
+        self.started = True
+
+    def _refresh(self, unpin: bool = False) -> None:
+        """The memory is always the latest; the adapter is too, until it is pinned."""
+        epoch, policy = self.profile.epoch, self._learner.policy
+        if policy.memory is not self._policy.memory:  # the past was rewritten, and these may quote it
+            self._offers.clear()
+            self._guided = None
+        elif self.started and epoch == self._epoch and not unpin:
+            policy = replace(policy, state=self._policy.state)
+        if policy != self._policy:
+            self._policy = policy
+            self._segment.use(policy)
+        self._epoch = epoch
+
+    def _await_update(self) -> None:
+        if self._learner.pending <= _UPDATES_AWAITED:
+            self._learner.wait()
+        self._refresh(unpin=True)
+
+    def _confirmed(self, prefix: Content) -> Offer | None:
+        """The rest of this source's confirmed translation, as long as the translator goes along with it."""
+        target = self._policy.memory.exact(self._about.source, self._slot)
+        if not target or not target.startswith(prefix) or None in self._rejections.values():
+            return None
+        rest = target[len(prefix) :]
+        flat = "".join(unit if isinstance(unit, str) else "\ufffc" for unit in rest)
+        words = tuple(Word(*word.span(), 0.0) for word in re.finditer(r"[\S\u00a0\u202f]+", flat))
+        return Offer(self._suggestion(rest, words, None, final=True, finished=True), prefix, ())
+
+    def _longer(
+        self, prefix: Content, words: list[Decoded], more: Iterator[Decoded], request: int
+    ) -> Offer | None:
+        """Adds words for a few passes of the network, or for the first word alone."""
+        passes = self._passes()
+        for word in more:
+            words.append(word)
+            if self._newest != request:
+                return None
+            # Words that cost no pass are not worth a message of their own.
+            if not word.last and self._passes() - passes >= (1 if len(words) == 1 else 6):
+                return self._offer(prefix, words, final=False)
+        return self._offer(prefix, words, final=True)
+
+    def _passes(self) -> int:
+        return sum(decoder.passes for decoder in self._segment.decoders)
+
+    def _offer(self, prefix: Content, decoded: Sequence[Decoded], final: bool, asks: bool = True) -> Offer:
+        content, words, origins = self._segment.render(prefix, decoded)
+        shown = [decoded[origin] for origin in origins] if self._segment.decoders else []
+        judged, request = tuple(decoded) if shown else (), None
+        doubted = max(shown, key=lambda word: word.entropy, default=None)
+        if final and asks and (asked := self._ask(shown)):
+            request, doubted = Span(words[asked[0]].start, words[asked[-1]].end), shown[asked[0]]
+            judged = judged[origins[asked[0]] : origins[asked[-1]] + 1]
+        finished = decoded[-1].last if decoded else final
+        return Offer(self._suggestion(content, words, request, final, finished), prefix, judged, doubted)
+
+    def _ask(self, words: Sequence[Decoded]) -> range | None:
+        """The words to ask about. A segment has a few places to ask at, and stops once they are answered."""
+        settings = self.profile.settings
+        most = 0 if settings.paused else ceil(settings.prompts_per_segment)
+        asked = (
+            doubtful_words([word.entropy for word in words], self._margin) if self._answered < most else None
+        )
+        if asked and len(self._asked) < most:
+            self._asked.add(words[asked[0]].path)
+        return asked if asked and words[asked[0]].path in self._asked else None
+
+    def _suggestion(
+        self, content: Content, words: tuple[Word, ...], request: Span | None, final: bool, finished: bool
+    ) -> Suggestion:
+        name = f"{self._name}-{next(self._numbers)}"
+        return Suggestion(name, content, words, request, 0, final, finished, self._policy.state.version)
+
+    def _keep(self, offer: Offer) -> Suggestion:
+        self._offers[offer.suggestion.id] = offer
+        if len(self._offers) > _OFFERS_KEPT:
+            self._offers.popitem(last=False)
+        return offer.suggestion
