@@ -3,5 +3,27 @@
 from bipcat_desktop.documents.codes import code_faults, mend_codes
 from bipcat_desktop.documents.document import Document, Segment, State
 from bipcat_desktop.documents.formats import SUFFIXES, open_document
+from bipcat_desktop.documents.resources import (
+    GLOSSARY_SUFFIXES,
+    MEMORY_SUFFIXES,
+    read_glossary,
+    read_memory,
+    write_glossary,
+    write_tmx,
+)
 
-__all__ = ["SUFFIXES", "Document", "Segment", "State", "code_faults", "mend_codes", "open_document"]
+__all__ = [
+    "GLOSSARY_SUFFIXES",
+    "MEMORY_SUFFIXES",
+    "SUFFIXES",
+    "Document",
+    "Segment",
+    "State",
+    "code_faults",
+    "mend_codes",
+    "open_document",
+    "read_glossary",
+    "read_memory",
+    "write_glossary",
+    "write_tmx",
+]

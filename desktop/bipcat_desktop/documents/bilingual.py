@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from bipcat import Conflict
-from bipcat_desktop.documents import disk
-from bipcat_desktop.documents.document import Document
+from bipcat_desktop.documents import disk, kept
+from bipcat_desktop.documents.document import Document, State
 
 
 class Bilingual(Document):
@@ -21,3 +21,24 @@ class Bilingual(Document):
         disk.write(path, data)
         if path.resolve() == self.path.resolve():
             self._on_disk, self.modified = data, False
+        held = [
+            self.segments[index].id
+            for group in self._sharing_a_state()
+            if any(self.segments[index].state < State.CONFIRMED for index in group)
+            for index in group
+            if self.segments[index].state is State.CONFIRMED and self.segments[index].target
+        ]
+        kept.store(path, data, {"confirmed": held, "digest": disk.digest(data)} if held else {})
+
+    def _sharing_a_state(self) -> list[range]:
+        """The groups of segments for which the file has room for one state only."""
+        return []
+
+    def _restore_confirmations(self) -> None:
+        """A half-finished group is a draft in the file; which of its segments were confirmed is kept apart."""
+        record = kept.load(self.path) if self._sharing_a_state() else {}
+        if record and record.get("digest") == disk.digest(self._data):
+            held = set(record["confirmed"])
+            for index, segment in enumerate(self.segments):
+                if segment.id in held:
+                    self.segments[index] = segment._replace(state=State.CONFIRMED, machine=False)

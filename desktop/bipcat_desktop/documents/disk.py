@@ -55,11 +55,6 @@ def digest(data: bytes | str) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
-def decode(data: bytes, path: Path) -> tuple[str, str]:
-    """The text of a file that does not declare its encoding, and that encoding."""
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(data).best()
-    if match is None:
-        raise InvalidInput(f"{path}: not text in any known encoding; save it as UTF-8")
-    return str(match), match.encoding
+def check_suffix(path: Path, suffixes: tuple[str, ...], kind: str) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InvalidInput(f"{path}: not a kind of {kind} that BipCAT knows ({', '.join(suffixes)})")

@@ -48,6 +48,20 @@ def agree(one: str | None, other: str | None) -> bool:
     return not one or not other or languages.match(one, other)
 
 
+def settled(state: State | None, source: Content, target: Content) -> State:
+    """A segment's state, given what its file says, if anything.
+
+    Tools fill new targets with their source, and leave drafts marked as new.
+    """
+    if not target.runs:
+        return State.OPEN
+    if state:
+        return state if target.text.strip() or not source.text.strip() else State.OPEN
+    if target == source:
+        return State.OPEN
+    return settled(State.CONFIRMED if state is None else State.DRAFT, source, target)
+
+
 class Document(ABC):
     """The segments of one file, and the way back into it."""
 
@@ -62,6 +76,8 @@ class Document(ABC):
         self.target_language: str | None = None
         self.segments: list[Segment] = []
         self.modified = False
+        self.warnings: list[str] = []
+        """What the translator should know about the file as a whole."""
         self._data = self._on_disk = data
 
     @property
@@ -117,6 +133,10 @@ class Document(ABC):
     @abstractmethod
     def render(self) -> bytes:
         """The translated file."""
+
+    def is_finished(self, index: int) -> bool:
+        """Whether a translator has confirmed a segment, so that it can be learned from."""
+        return self.segments[index].state >= State.CONFIRMED
 
     def can_merge(self, index: int) -> bool:
         """Whether a segment can be joined with the next."""

@@ -1,25 +1,75 @@
-"""Which module reads which file."""
+"""Which module reads which file. A format's module and libraries are imported when it is first needed."""
 
+import gc
 from pathlib import Path
 
 from bipcat import InvalidInput
 from bipcat_desktop.documents import disk
 from bipcat_desktop.documents.document import Document
 
-SUFFIXES = (".xlf", ".xliff", ".txt")
+
+def _xliff(path: Path, data: bytes) -> Document:
+    """The dialect is told by its namespace, since tools give any of them any of the suffixes."""
+    from bipcat_desktop.documents import markup, mqxliff, mxliff, sdlxliff, xliff1, xliff2
+
+    xml = markup.XmlFile(data, path)
+    if markup.local(xml.root) != "xliff":
+        raise InvalidInput(f"{path}: not XLIFF: its outermost element is <{markup.local(xml.root)}>")
+    if xml.root.find(markup.namespace(xml.root) + "file") is None:
+        raise InvalidInput(f"{path}, line {xml.root.sourceline}: <xliff> holds no <file>")
+    if xml.root.get("version", "").startswith("2") or ":document:2." in markup.namespace(xml.root):
+        return xliff2.Xliff2(path, data, xml)
+    dialects = {mqxliff.NAMESPACE: mqxliff.MqXliff, mxliff.NAMESPACE: mxliff.MXliff}
+    if sdlxliff.is_from_trados(xml.root):
+        return sdlxliff.SdlXliff(path, data, xml)
+    dialect = next((dialects[uri] for uri in xml.root.nsmap.values() if uri in dialects), xliff1.Xliff1)
+    return dialect(path, data, xml)
+
+
+def _package(path: Path, data: bytes) -> Document:
+    from bipcat_desktop.documents.package import Package
+
+    return Package(path, data, _xliff)
+
+
+def _po(path: Path, data: bytes) -> Document:
+    from bipcat_desktop.documents.po import Po
+
+    return Po(path, data)
+
+
+def _docx(path: Path, data: bytes) -> Document:
+    from bipcat_desktop.documents.docx import Docx
+
+    return Docx(path, data)
+
+
+def _text(path: Path, data: bytes) -> Document:
+    from bipcat_desktop.documents.text import Text
+
+    return Text(path, data)
+
+
+_READERS = {
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"), _xliff),
+    **dict.fromkeys((".sdlppx", ".sdlrpx", ".mqxlz"), _package),
+    **dict.fromkeys((".po", ".pot"), _po),
+    ".docx": _docx,
+    ".txt": _text,
+}
+SUFFIXES = tuple(_READERS)
+BILINGUAL_SUFFIXES = tuple(suffix for suffix, read in _READERS.items() if read not in (_docx, _text))
 
 
 def open_document(path: Path | str) -> Document:
-    """The job in a file. A format's module, and its libraries, are imported when it is first needed."""
+    """The job in a file."""
     path = Path(path).absolute()
-    data, suffix = disk.read(path), path.suffix.lower()
-    if suffix not in SUFFIXES:
-        raise InvalidInput(f"{path}: not a kind of file that BipCAT translates ({', '.join(SUFFIXES)})")
-    if suffix == ".txt":
-        from bipcat_desktop.documents.text import Text
-
-        return Text(path, data)
-    from bipcat_desktop.documents.markup import XmlFile
-    from bipcat_desktop.documents.xliff1 import Xliff1
-
-    return Xliff1(path, data, XmlFile(data, path))
+    disk.check_suffix(path, SUFFIXES, "job")
+    # A large job is a million new objects and no garbage; searching them for cycles doubles the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _READERS[path.suffix.lower()](path, disk.read(path))
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,6 +1,7 @@
 """The inline elements of XLIFF 1.x, XLIFF 2.x and TMX as codes, and codes as those elements again."""
 
 import re
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 
 from lxml import etree
@@ -14,16 +15,26 @@ _ENCLOSING = {"g", "pc", "mrk", "hi"}
 _STARTS = {"ept": "bpt", "ex": "bx", "ec": "sc", "em": "sm"}
 _HALVES = {*_STARTS, *_STARTS.values()}
 _LABELS = ("disp", "dispStart", "equiv-text", "equiv", "equivStart", "subType", "ctype", "type", "mtype")
+_PROTECTED = "protected-span"
+"""Our own wrapper round XLIFF 2's two markers and the do-not-translate text between them."""
 
 _Key = tuple[str, str, int]
-"""An element's name, its id, and how many like it came before. A code has one key on both sides."""
+"""An element's name, its id, and how many like it came before. A code has one key on both sides.
+
+The end of a pair has the key of its start, with the count negated.
+"""
+
+
+def identity(element: Element) -> str:
+    return element.get("id") or element.get("startRef") or element.get("x") or element.get("i") or ""
 
 
 class Inline:
     """The codes of one segment. Its source is read first, so that its target finds the same codes."""
 
-    def __init__(self, labels: dict[tuple[str, str], str] | None = None) -> None:
-        self._labels = labels or {}
+    def __init__(self, labels: Mapping[str, str] | None = None) -> None:
+        self._labels = labels
+        """By the id of a code, or of the original data that it refers to."""
         self._codes: dict[_Key, Code] = {}
         self._elements: dict[Code, Element] = {}
         self._count = 0
@@ -35,33 +46,54 @@ class Inline:
             return Content(element.text or "")
         runs: list[str | _Key] = []
         found: dict[_Key, Element] = {}
-        self._walk(element, runs, found, {}, target)
-        new = {key: child for key, child in found.items() if key not in self._codes}
-        pairs = _pairs(new)
-        for key, child in new.items():
-            if key not in self._codes:
+        _walk(element, runs, found, target)
+        codes = self._codes
+        for key, child in found.items():
+            if key not in codes:
                 self._count += 1
-                name, label = f"{TARGET_ONLY * target}{self._count}", self._label(key, child)
-                self._codes[key] = Code(CodeKind.OPEN if key in pairs else CodeKind.STANDALONE, name, label)
-                if key in pairs:
-                    self._codes[pairs[key]] = Code(CodeKind.CLOSE, name, label)
-        # A target's own element wins, since it may hold a localised link.
-        self._elements.update({self._codes[key]: child for key, child in found.items()})
-        return Content(*[run if isinstance(run, str) else self._codes[run] for run in runs])
+                name, label = f"{TARGET_ONLY * target}{self._count}", self._label(key[0], child)
+                if (end := (key[0], key[1], -key[2])) in found and key[2] > 0:
+                    codes[key], codes[end] = (
+                        Code(CodeKind.OPEN, name, label),
+                        Code(CodeKind.CLOSE, name, label),
+                    )
+                else:
+                    codes[key] = Code(CodeKind.STANDALONE, name, label)
+            # A target's own element wins, since it may hold a localised link.
+            self._elements[codes[key]] = child
+        return Content(*[run if isinstance(run, str) else codes[run] for run in runs])
 
-    def write(self, element: Element, source: Content, target: Content) -> None:
-        """Fills an element with a target whose codes have been made sound."""
+    def write(
+        self,
+        element: Element,
+        source: Content,
+        target: Content,
+        moved: Collection[tuple[str, str]] = (),
+    ) -> None:
+        """Fills an element with a target whose codes have been made sound.
+
+        `moved` names the elements that an earlier translator took into or out of a neighbouring segment.
+        """
+        required = dict.fromkeys(source.codes)
+        allowed = dict(self._elements)
+        for (name, own, _), code in self._codes.items():
+            if not code.id.startswith(TARGET_ONLY):
+                if (name, own) in moved:
+                    del required[code], allowed[code]
+            elif (name, own) in moved or (name in _HALVES and code.kind is CodeKind.STANDALONE):
+                required[code] = None
         element.text = None
         del element[:]
         parents = [element]
-        for run in mend_codes(source, target, self._elements).runs if target else ():
+        for run in mend_codes(Content(*required), target, allowed).runs if target else ():
             if isinstance(run, str):
                 self._write_text(parents[-1], run)
                 continue
             original = self._elements[run]
             if run.kind is CodeKind.STANDALONE or local(original) not in _ENCLOSING:
-                parents[-1].append(copy := deepcopy(original))
+                copy = deepcopy(original)
                 copy.tail = None
+                parents[-1].extend(list(copy) if copy.tag == _PROTECTED else [copy])
             elif run.kind is CodeKind.OPEN:
                 parents.append(etree.SubElement(parents[-1], original.tag, dict(original.attrib)))
             else:
@@ -70,74 +102,68 @@ class Inline:
     def _write_text(self, parent: Element, text: str) -> None:
         append_text(parent, legal(text))
 
-    def _walk(
-        self,
-        element: Element,
-        runs: list[str | _Key],
-        found: dict[_Key, Element],
-        seen: dict[tuple[str, str], int],
-        target: bool,
-    ) -> None:
-        runs.append(element.text or "")
-        for child in element:
-            name = local(child)
-            kind = child.get("mtype", "") if name == "mrk" else ""
-            if name == "cp" and re.fullmatch("0*(10|[0-9A-F])?[0-9A-F]{1,4}", child.get("hex", "").upper()):
-                runs.append(chr(int(child.attrib["hex"], 16)))
-            elif kind == "seg" or (kind.startswith("x-sdl-") and not target):
-                # Trados's comments and revisions on a source do not carry over to its target.
-                if kind != "x-sdl-deleted":
-                    self._walk(child, runs, found, seen, target)
-            elif name:
-                own = child.get("id") or child.get("startRef") or child.get("x") or child.get("mid") or kind
-                count = seen[name, own] = seen.get((name, own), 0) + 1
-                found[name, own, count] = child
-                runs.append((name, own, count))
-                hidden = kind in ("protected", "x-sdl-deleted") or child.get("translate") == "no"
-                if name in _ENCLOSING and not hidden:
-                    self._walk(child, runs, found, seen, target)
-                    found["/", name + own, count] = child
-                    runs.append(("/", name + own, count))
-            runs.append(child.tail or "")
-
-    def _label(self, key: _Key, element: Element) -> str:
-        name, own, _ = key
+    def _label(self, name: str, element: Element) -> str:
         if self._labels:
-            reference = element.get("dataRef") or element.get("dataRefStart")
-            if label := self._labels.get(("data", reference) if reference else ("tag", own)):
+            reference = element.get("dataRef") or element.get("dataRefStart") or element.get("id", "")
+            if label := self._labels.get(reference):
                 return shorten(label)
-        hidden = element.get("mtype") in ("protected", "x-sdl-deleted") or element.get("translate") == "no"
-        native = text_of(element).strip() if hidden or name not in _ENCLOSING else ""
-        if native not in ("", "{}"):
+        native = text_of(element).strip() if name not in _ENCLOSING or _is_protected(element) else ""
+        if native and native != "{}":
             # memoQ wraps what a code stands for in an element of its own.
-            shown = re.search(r'(?:displaytext|val)="([^"]*\S[^"]*)"', native) if "mq:" in native else None
-            return shorten(shown[1].replace("&lt;", "<").replace("&gt;", ">") if shown else native)
-        for attribute in _LABELS:
-            if label := element.get(attribute):
+            shown = re.search(r'(?:displaytext|val)="([^"]+)"', native) if "mq:" in native else None
+            return shorten(shown[1].replace("&lt;", "<").replace("&gt;", ">") if shown else native) or "space"
+        for attribute in _LABELS if len(element.attrib) > 1 else ():
+            if label := element.get(attribute, "").strip():
                 return shorten(label.removeprefix("x-").removeprefix("sdl-").removeprefix("xlf:"))
         return name
 
 
-def _pairs(elements: dict[_Key, Element]) -> dict[_Key, _Key]:
-    """The closing half of each opening one, unless it lies elsewhere or the pair overlaps another."""
-    pairs: dict[_Key, _Key] = {}
+def _is_protected(element: Element) -> bool:
+    return element.get("mtype") in ("protected", "x-sdl-deleted") or element.get("translate") == "no"
+
+
+def _walk(element: Element, runs: list[str | _Key], found: dict[_Key, Element], target: bool) -> None:
+    """Gathers text and keys. Halves pair up only within one parent, and only if they overlap no other pair."""
+    runs.append(element.text or "")
     opened: list[_Key] = []
-    for key, element in elements.items():
-        name = key[0]
-        if name == "/" or name in _STARTS:
-            for depth in reversed(range(len(opened))):
-                start = opened[depth]
-                if elements[start] is element or (
-                    _STARTS.get(name) == start[0] and _linked(elements[start], element)
-                ):
-                    pairs[start] = key
-                    del opened[depth:]
-                    break
-                if start[0] in _ENCLOSING:
-                    break
-        elif name in _HALVES or ("/", name + key[1], key[2]) in elements:
-            opened.append(key)
-    return pairs
+    children = iter(element)
+    for child in children:
+        name, tail = local(child), child.tail
+        kind = child.get("mtype", "") if name == "mrk" else ""
+        if name == "cp" and re.fullmatch("0*(10|[0-9A-F])?[0-9A-F]{1,4}", child.get("hex", "").upper()):
+            runs.append(chr(int(child.attrib["hex"], 16)))
+        elif kind in ("seg", "x-sdl-location") or (kind.startswith("x-sdl-") and not target):
+            # Trados's comments and revisions on a source do not carry over to its target.
+            if kind != "x-sdl-deleted":
+                _walk(child, runs, found, target)
+        elif name in _STARTS and (start := _take_start(opened, found, name, child)):
+            runs.append(end := (start[0], start[1], -start[2]))
+            found[end] = child
+        elif name:
+            key = (name, identity(child) or child.get("mid") or kind, 1)
+            if key in found:
+                key = (name, key[1], len(found) + 1)
+            if name == "sm" and (span := _protected_span(child)) is not None:
+                tail = [next(children) for _ in span[1:]][-1].tail
+                child = span
+            found[key] = child
+            runs.append(key)
+            if name in _ENCLOSING and not _is_protected(child):
+                _walk(child, runs, found, target)
+                runs.append(end := (name, key[1], -key[2]))
+                found[end] = child
+            elif name in _HALVES and name not in _STARTS:
+                opened.append(key)
+        runs.append(tail or "")
+
+
+def _take_start(opened: list[_Key], found: dict[_Key, Element], name: str, end: Element) -> _Key | None:
+    for depth in reversed(range(len(opened))):
+        key = opened[depth]
+        if key[0] == _STARTS[name] and _linked(found[key], end):
+            del opened[depth:]
+            return key
+    return None
 
 
 def _linked(start: Element, end: Element) -> bool:
@@ -145,3 +171,16 @@ def _linked(start: Element, end: Element) -> bool:
         if start.get(link) and end.get(link):
             return start.get(link) == end.get(link)
     return start.get("id") == (end.get("startRef") or end.get("rid") or end.get("id"))
+
+
+def _protected_span(start: Element) -> Element | None:
+    if start.get("translate") != "no":
+        return None
+    span = etree.Element(_PROTECTED)
+    span.append(deepcopy(start))
+    for sibling in start.itersiblings():
+        span.append(copy := deepcopy(sibling))
+        if local(sibling) == "em" and sibling.get("startRef") == start.get("id"):
+            copy.tail = None
+            return span
+    return None

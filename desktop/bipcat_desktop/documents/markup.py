@@ -1,6 +1,5 @@
 """XML that is read safely, and written back with every byte outside the edited elements as it was."""
 
-import codecs
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,6 +10,7 @@ from lxml import etree
 
 from bipcat import InvalidInput
 from bipcat_desktop.documents import limits
+from bipcat_desktop.documents.encoding import line_end, marked, splice
 
 Element: TypeAlias = etree._Element
 XML = "{http://www.w3.org/XML/1998/namespace}"
@@ -22,7 +22,7 @@ FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _ATTRIBUTES = r"""(?:[^>"']++|"[^"]*+"|'[^']*+')*+"""
 _START_TAG = re.compile(f"<{_ATTRIBUTES}>")
-_DECLARATION = re.compile(r'\sxmlns(?::[^\s=]+)?="[^"]*"')
+_DECLARATION = re.compile(r'\s(xmlns(?::[^\s=]+)?)="[^"]*"')
 
 
 def legal(text: str) -> str:
@@ -61,12 +61,19 @@ def vet(element: Element, path: Path) -> None:
 _TOO_DEEP = etree.XPath("/".join("*" * limits.DEPTH))
 
 
+def _parser() -> "etree.XMLParser[Element]":
+    parser: etree.XMLParser[Element] = etree.XMLParser(strip_cdata=False, collect_ids=False, **SAFE)
+    return parser
+
+
 def parse(data: bytes, path: Path) -> Element:
     try:
-        root = etree.fromstring(data, etree.XMLParser(strip_cdata=False, collect_ids=False, **SAFE))
+        root = etree.fromstring(data, _parser())
     except etree.XMLSyntaxError as error:
         raise malformed(path, error) from None
     vet(root, path)
+    if (dtd := root.getroottree().docinfo.internalDTD) and dtd.entities():
+        raise InvalidInput(f"{path}: its DOCTYPE declares entities, which are not supported")
     return root
 
 
@@ -103,18 +110,15 @@ class XmlFile:
         self.root = parse(data, path)
         self._data, self._path = data, path
         self._spans: dict[str, dict[Element, tuple[int, int]]] = {}
-        self._parser = etree.XMLParser(strip_cdata=False, collect_ids=False, **SAFE)
+        self._parser = _parser()
 
     @cached_property
     def _encoding(self) -> str:
         # Naming the byte order keeps the mark, or its absence, as it is.
-        if self._data.startswith((codecs.BOM_UTF16_LE, b"<\0")):
-            return "utf-16-le"
-        if self._data.startswith((codecs.BOM_UTF16_BE, b"\0<")):
-            return "utf-16-be"
-        if self._data.startswith(codecs.BOM_UTF8):
-            return "utf-8"
-        return self.root.getroottree().docinfo.encoding or "utf-8"
+        if encoding := marked(self._data):
+            return encoding.name
+        declared = self.root.getroottree().docinfo.encoding or "utf-8"
+        return {b"<\0": "utf-16-le", b"\0<": "utf-16-be"}.get(self._data[:2], declared)
 
     @cached_property
     def _text(self) -> str:
@@ -140,6 +144,11 @@ class XmlFile:
             self._spans[name] = spans
         return self._spans[name][element]
 
+    def _start_tag(self, start: int) -> re.Match[str]:
+        tag = _START_TAG.match(self._text, start)
+        assert tag
+        return tag
+
     def copy(self, element: Element) -> Element:
         """An element to edit, with every namespace prefix that it has in the file."""
         return etree.fromstring(etree.tostring(element, encoding="utf-8", with_tail=False), self._parser)
@@ -147,32 +156,22 @@ class XmlFile:
     def replacement(self, element: Element, copy: Element) -> tuple[int, int, str]:
         """The stretch of the file that an element takes, and the text of its edited copy."""
         start, end = self._span(element)
-        old, new = self._text[start:end], etree.tostring(copy, encoding="unicode")
-        old_tag, head = _START_TAG.findall(old)[0], new.index(">")
-        inherited = {f' xmlns{":" + p if p else ""}="{uri}"' for p, uri in element.nsmap.items()}
-
-        def declared(match: re.Match[str]) -> str:
-            own = re.search(re.escape(match[0][1:].partition("=")[0]) + r"\s*=", old_tag)
-            return match[0] if own or match[0] not in inherited else ""
-
-        new = _DECLARATION.sub(declared, new[:head]) + new[head:]
-        return start, end, new.replace("\n", "\r\n") if self._crlf else new
+        new = etree.tostring(copy, encoding="unicode")
+        # The copy declares every namespace that the element inherits.
+        tag, head = self._start_tag(start)[0], new.index(">")
+        new = _DECLARATION.sub(lambda match: match[0] * (match[1] in tag), new[:head]) + new[head:]
+        return start, end, new.replace("\n", self._line_end)
 
     @cached_property
-    def _crlf(self) -> bool:
-        return 2 * self._text.count("\r\n") > self._text.count("\n")
+    def _line_end(self) -> str:
+        return line_end(self._text)
 
     def attribute(self, element: Element, name: str, value: str) -> tuple[int, int, str]:
         """The replacement that gives an element an attribute."""
         start = self._span(element)[0]
-        tag = _START_TAG.match(self._text, start)
-        assert tag
+        tag = self._start_tag(start)
         rest = re.sub(rf"""\s+{name}\s*=\s*("[^"]*"|'[^']*')""", "", tag[0])
         return start, tag.end(), re.sub(r"\s*/?>$", lambda end: f' {name}="{value}"{end[0]}', rest)
 
     def spliced(self, replacements: Iterable[tuple[int, int, str]]) -> bytes:
-        pieces, position = [], 0
-        for start, end, text in sorted(replacements):
-            pieces += [self._text[position:start], text]
-            position = end
-        return "".join([*pieces, self._text[position:]]).encode(self._encoding, "xmlcharrefreplace")
+        return splice(self._text, replacements).encode(self._encoding, "xmlcharrefreplace")

@@ -1,13 +1,28 @@
 """What every version and dialect of XLIFF shares: units that are read once and rewritten one by one."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
+from bipcat import Content
 from bipcat_desktop.documents.bilingual import Bilingual
 from bipcat_desktop.documents.document import Segment, agree, language_of
-from bipcat_desktop.documents.markup import Element, XmlFile, namespace
+from bipcat_desktop.documents.inline import Inline, identity
+from bipcat_desktop.documents.markup import XML, Element, XmlFile, add_after, assign, local, namespace
+
+Slot = tuple[Element, Element | None]
+"""The elements that hold one segment's source and target."""
+
+
+class Change(NamedTuple):
+    slot: int
+    old: Segment
+    new: Segment
+
+
+_Unit = tuple[Element, int, Sequence[int]]
+"""A unit, the index of its first segment, and which of its slots its segments are."""
 
 
 class Xliff(Bilingual):
@@ -18,23 +33,20 @@ class Xliff(Bilingual):
     def __init__(self, path: Path, data: bytes, xml: XmlFile) -> None:
         super().__init__(path, data)
         self._xml, self._ns = xml, namespace(xml.root)
-        self._files = list(xml.root.iter(self._ns + "file"))
-        self._load(*(self._languages(self._files[0]) if self._files else (None, None)))
+        self._files = xml.root.findall(self._ns + "file")
+        self._load(None, None)
+
+    @abstractmethod
+    def _read(self, unit: Element, name: str, translate: bool) -> list[Segment]:
+        """A segment for each slot of a unit."""
+
+    @abstractmethod
+    def _write(self, unit: Element, changes: list[Change], segments: list[Segment]) -> None:
+        """Makes changes to a copy of a unit, all of whose segments are given."""
 
     def _holder(self, file: Element) -> Element:
         """The element that names a file's languages."""
         return file
-
-    @abstractmethod
-    def _read(self, unit: Element, name: str, translate: bool) -> list[Segment]:
-        """The segments of a unit."""
-
-    @abstractmethod
-    def _write(self, unit: Element, old: list[Segment], new: list[Segment]) -> None:
-        """Puts the segments that differ into a copy of their unit."""
-
-    def _enter(self, file: Element) -> None:
-        """Reads what the units of a file refer to."""
 
     def _languages(self, file: Element) -> tuple[str | None, str | None]:
         source, target = (language_of(self._holder(file).get(name)) for name in self._LANGUAGES)
@@ -44,40 +56,51 @@ class Xliff(Bilingual):
         return all(map(agree, self._languages(file), (source, target)))
 
     def _load(self, source: str | None, target: str | None) -> None:
+        """Reads the `file` elements of one language pair: the first that agrees with the one given."""
         self._chosen: list[Element] = []
-        self._units: list[tuple[Element, int, int]] = []
-        """For each segment: its unit, and the range of that unit's segments."""
-        self._stale: set[tuple[Element, int, int]] = set()
+        self._units: list[_Unit] = []
+        """The unit of each segment."""
+        self._stale: dict[Element, _Unit] = {}
         self._written: dict[Element, tuple[int, int, str]] = {}
-        self.segments = segments = []
-        names: dict[str, int] = {}
+        self.segments, self.warnings = [], []
         for number, file in enumerate(self._files, 1):
-            if not self._serves(file, source, target):
-                continue
             own = self._languages(file)
-            source, target = source or own[0], target or own[1]
-            self._chosen.append(file)
-            self._enter(file)
-            prefix = f"{number}/" if len(self._files) > 1 else ""
-            for unit, translate in self._walk(file, True):
-                # Ids may be missing or repeated.
-                name = prefix + (unit.get("id") or "")
-                count = names[name] = names.get(name, 0) + 1
-                start = len(segments)
-                segments += self._read(unit, name if count == 1 and name else f"{name}~{count}", translate)
-                self._units += [(unit, start, len(segments))] * (len(segments) - start)
+            if self._serves(file, source, target):
+                source, target = source or own[0], target or own[1]
+                self._chosen.append(file)
+                self._read_file(file, f"{number}/" if len(self._files) > 1 else "")
+            else:
+                self.warnings.append(
+                    f"Part {number} is from {own[0]} into {own[1]}; open it in those languages"
+                )
         self.source_language, self.target_language = source, target
-        self._opened = segments.copy()
+        self._restore_confirmations()
+        self._opened = self.segments.copy()
+
+    def _read_file(self, file: Element, prefix: str) -> None:
+        names: dict[str, int] = {}
+        for unit, translate in self._walk(file, file.get("translate") != "no"):
+            # Ids may be missing or repeated.
+            name = unit.get("id", "")
+            count = names[name] = names.get(name, 0) + 1
+            found = self._read(unit, prefix + (name if count == 1 and name else f"{name}~{count}"), translate)
+            if len(found) == 1 and _is_shown(found[0]):
+                self._units.append((unit, len(self.segments), (0,)))
+                self.segments.append(found[0])
+            else:
+                slots = [slot for slot, segment in enumerate(found) if _is_shown(segment)]
+                self._units += [(unit, len(self.segments), slots)] * len(slots)
+                self.segments += [found[slot] for slot in slots]
 
     def _walk(self, parent: Element, translate: bool) -> Iterator[tuple[Element, bool]]:
         unit, ns = self._ns + self._UNIT, self._ns
-        translate = parent.get("translate", "yes" if translate else "no") != "no"
         for child in parent.iterchildren(unit, ns + "group", ns + "body", ns + "bin-unit"):
+            own = child.get("translate")
+            allowed = translate if own is None else own != "no"
             if child.tag == unit:
-                own = child.get("translate")
-                yield child, translate if own is None else own != "no"
+                yield child, allowed
             else:
-                yield from self._walk(child, translate)
+                yield from self._walk(child, allowed)
 
     def _choose(self, source: str | None, target: str | None) -> None:
         current = agree(source, self.source_language) and agree(target, self.target_language)
@@ -88,14 +111,17 @@ class Xliff(Bilingual):
                     return
 
     def _updated(self, index: int) -> None:
-        self._stale.add(self._units[index])
+        self._stale[self._units[index][0]] = self._units[index]
 
     def render(self) -> bytes:
-        for unit, start, end in self._stale:
-            old, new = self._opened[start:end], self.segments[start:end]
+        for unit, start, slots in self._stale.values():
+            span = slice(start, start + len(slots))
+            changes = [
+                Change(*row) for row in zip(slots, self._opened[span], self.segments[span], strict=True)
+            ]
             self._written.pop(unit, None)
-            if old != new:
-                self._write(copy := self._xml.copy(unit), old, new)
+            if changes := [change for change in changes if change.old != change.new]:
+                self._write(copy := self._xml.copy(unit), changes, self.segments[span])
                 self._written[unit] = self._xml.replacement(unit, copy)
         self._stale.clear()
         if not self._written:
@@ -107,3 +133,39 @@ class Xliff(Bilingual):
             if self.target_language and not self._holder(file).get(name)
         }
         return self._xml.spliced([*languages, *self._written.values()])
+
+
+def _is_shown(segment: Segment) -> bool:
+    """Units of white space, and locked ones of codes alone, are the file's structure and not its text."""
+    runs = segment.source.runs
+    if runs and isinstance(runs[0], str) and not runs[0].isspace():
+        return True
+    return bool(segment.source.text.strip() or (segment.source.codes and not segment.locked))
+
+
+def new_target(source: Element, after: Element) -> Element:
+    target = add_after(after, "target")
+    assign(target, XML + "space", source.get(XML + "space"))
+    return target
+
+
+def moved_codes(slots: Sequence[Slot]) -> set[tuple[str, str]]:
+    """The codes that lie in one segment's source and another's target."""
+    places: dict[tuple[str, str], tuple[set[int], set[int]]] = {}
+    for number, slot in enumerate(slots if len(slots) > 1 else ()):
+        for side, holder in enumerate(slot):
+            for code in () if holder is None else holder.iterdescendants("{*}*"):
+                places.setdefault((local(code), identity(code)), (set(), set()))[side].add(number)
+    return {
+        key
+        for key, (sources, targets) in places.items()
+        if key[1] and len(sources) == len(targets) == 1 and sources != targets
+    }
+
+
+def fill(
+    inline: Inline, source: Element, target: Element, text: Content, moved: set[tuple[str, str]]
+) -> None:
+    codes = inline.read(source)
+    inline.read(target, target=True)
+    inline.write(target, codes, text, moved)
