@@ -1,0 +1,1 @@
+"""The Qt editor. `app.run` starts it."""

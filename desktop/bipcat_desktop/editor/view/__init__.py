@@ -1,0 +1,1 @@
+"""The widgets of the grid, and how they look."""
