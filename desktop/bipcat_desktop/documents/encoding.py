@@ -14,8 +14,6 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-# Left to choose among every code page, the detector takes short Western texts for rare ones.
-_IN_USE = "utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 cp1250 cp1251 cp1253 cp1255 cp1256 cp932 gb18030 big5 cp949"
 
 
 class Encoding(NamedTuple):
@@ -32,14 +30,14 @@ def marked(data: bytes) -> Encoding | None:
 
 
 def decode(data: bytes, path: Path) -> tuple[str, Encoding]:
-    import charset_normalizer
+    import chardet
 
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=_IN_USE.split(), preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
-        raise InvalidInput(f"{path}: not text in any known encoding; save it as UTF-8")
-    return str(match), marked(data) or Encoding(match.encoding)
+    name = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
+    encoding = marked(data) or Encoding(name or "undefined")
+    try:
+        return data[len(encoding.mark) :].decode(encoding.name), encoding
+    except UnicodeError:
+        raise InvalidInput(f"{path}: not text in any known encoding; save it as UTF-8") from None
 
 
 def line_end(text: str) -> str:

@@ -176,9 +176,12 @@ def _plural_forms(language: str | None) -> str:
     from babel.messages.plurals import get_plural
 
     try:
-        return get_plural(languages.primary(language or "en")).plural_forms
+        rule = get_plural(languages.primary(language or "en"))
     except (UnknownLocaleError, ValueError):
-        return get_plural("en").plural_forms
+        rule = get_plural("en")
+    # CLDR gives the Romance languages a third form for round millions, which gettext catalogues do without.
+    usual = re.sub(r"n != 0 && n % 1000000 == 0 \? 1 : 2", "1", rule.plural_expr)
+    return f"nplurals={rule.num_plurals - (usual != rule.plural_expr)}; plural={usual};"
 
 
 def _framed(target: str, source: str) -> str:

@@ -31,7 +31,8 @@ class Text(Monolingual):
         ]
         text = splice(self._text, edits)
         try:
-            return self._encoding.encode(text)
+            # ASCII is as much UTF-8 as it is any code page.
+            return text.encode() if self._text.encode() == self._data else self._encoding.encode(text)
         except UnicodeEncodeError:
             # The mark tells programs that expect the old code page what they have instead.
             return text.encode("utf-8-sig")
