@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -59,13 +58,17 @@ def read_pairs(
     Titles and a header are passed over. With the languages given, a header that names its columns by
     language decides which column is which.
     """
+    import chardet
+
     data = path.read_bytes()
     separators = "\t" if path.suffix.lower() == ".txt" else _SEPARATORS  # or prose would pass for a table
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(
+            chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"] or "utf-8"
+        )
         return _pairs(_rows(re.sub(r"\r\n?", "\n", text), separators), source_language, target_language)
     except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not Unicode text: save it as UTF-8") from None
+        raise InvalidInput(f"{path} is not text in any known encoding: save it as UTF-8") from None
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
 

@@ -58,14 +58,9 @@ def test_a_file_as_people_save_it_gives_the_clean_pairs(read, text):
     assert read(text) == PAIRS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
-def test_any_unicode_encoding_is_read(read, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+def test_the_usual_encodings_are_read(read, encoding):
     assert read(PLAIN, encoding=encoding) == PAIRS
-
-
-def test_a_legacy_encoding_is_not_guessed(read):
-    with pytest.raises(InvalidInput, match="save it as UTF-8"):
-        read(PLAIN, encoding="cp1252")
 
 
 def test_a_header_of_languages_decides_the_direction(read):
