@@ -32,7 +32,7 @@ class Resources:
         self.memories: list[Path] = []
         self._path = None if profile is None else _path(profile, source_language, target_language)
         self._stored = b""
-        self._load()
+        self.refresh()
 
     def add_terms(self, terms: Iterable[Term]) -> None:
         terms = [clean(term) for term in terms]
@@ -66,7 +66,7 @@ class Resources:
             yield
             return
         with FileLock(self._path.with_name("writing.lock")):
-            self._load()
+            self.refresh()
             yield
             fields = {
                 "format": _FORMAT,
@@ -79,7 +79,8 @@ class Resources:
                 file.write(data)
             self._stored = data
 
-    def _load(self) -> None:
+    def refresh(self) -> None:
+        """Takes in what other windows and commands have changed."""
         if self._path is None or not self._path.exists() or (data := self._path.read_bytes()) == self._stored:
             return
         try:

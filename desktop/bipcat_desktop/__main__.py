@@ -1,0 +1,3 @@
+from bipcat_desktop.cli import main
+
+main()

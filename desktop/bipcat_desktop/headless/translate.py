@@ -1,0 +1,84 @@
+"""`bipcat translate`: fills a document's open segments with drafts."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bipcat
+from bipcat import Content
+from bipcat.command import (
+    FromOption,
+    ModelOption,
+    ProfileOption,
+    ServerOption,
+    ToOption,
+    note,
+    one_line,
+    progress,
+)
+from bipcat_desktop.headless.opening import (
+    counted,
+    known_languages,
+    open_profile,
+    require_languages,
+    require_writable,
+)
+
+
+def translate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The document.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="OUT", help="Where to write it, in the same format.")
+    ],
+    glossary: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Terms to use besides the profile's. May be repeated."),
+    ] = None,
+    profile: ProfileOption = None,
+    source_language: FromOption = None,
+    target_language: ToOption = None,
+    model: ModelOption = None,
+    server: ServerOption = None,
+) -> None:
+    """Pre-translate a document.
+
+    Translations that are there and locked text are left alone. New ones are marked as drafts.
+    """
+    from bipcat_desktop.assist import Resources
+    from bipcat_desktop.documents import State, open_document, read_glossary
+
+    document = open_document(file)
+    require_writable(output, None if document.bilingual else file, *(glossary or ()))
+    if not document.segments:
+        document.export(output)
+        print(one_line(f"Nothing to translate; wrote {output}"))
+        return
+    with bipcat.connect(server) as connection:
+        source, target = known_languages(connection, profile, source_language, target_language)
+        document.set_languages(source or document.source_language, target or document.target_language)
+        source, target = require_languages(document.source_language, document.target_language, profile)
+        for warning in document.warnings:
+            note(warning)
+        terms = Resources(profile, source, target).glossary
+        for path in glossary or ():
+            for term in read_glossary(path, source, target):
+                terms.add(term)
+        places: dict[Content, list[int]] = {}
+        for index, segment in enumerate(document.segments):
+            if segment.editable and segment.state is State.OPEN and segment.source:
+                places.setdefault(segment.source, []).append(index)
+        sources, total = list(places), sum(map(len, places.values()))
+        wanted = dict.fromkeys(term for content in sources for term in terms.terms_in(content))
+        translator = open_profile(connection, profile, source, target, model)
+        with progress("Translating", total) as advance:
+            for number, translation in translator.translations(sources, terms=wanted):
+                for index in places[sources[number]]:
+                    document.update(index, translation, State.DRAFT, machine=True)
+                    advance()
+    if document.bilingual and output.exists() and output.samefile(file):
+        document.save()  # which refuses if another program has written the file meanwhile
+    else:
+        document.export(output)
+    done = f"{total:,} of {counted(len(document.segments), 'segment')}"
+    print(one_line(f"Translated {done} with {translator.model.name}; wrote {output}"))
