@@ -37,7 +37,7 @@ def read(folder, name, data):
         ("a.xlf", xliff1(unit("a & b")), r"line 4, column \d+: not well-formed"),
         ("a.xlf", xliff1(unit("a"))[:-20], r"line 5.*not well-formed"),
         ("a.xlf", "<html/>", "not XLIFF.*<html>"),
-        ("a.xlf", xliff1(unit(DEEP)), "line 4: nested deeper than the limit of 200"),
+        ("a.xlf", xliff1(unit(DEEP)), "line 4: nested deeper than the limit of 256"),
         ("a.tmx", f"<tmx><body><tu>{DEEP}</tu></body></tmx>", "line 1: nested deeper"),
         ("a.tmx", "<tmx><body>\n<tu>", "line 2.*not well-formed"),
         ("a.tmx", "<html/>", "not TMX"),

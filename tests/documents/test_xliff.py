@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 
 import pytest
@@ -124,6 +125,32 @@ def test_protected_text_is_one_code_and_a_targets_own_codes_survive(tmp_path):
     assert (
         '<ph id="1">&lt;a href="fr"/&gt;</ph><g id="5">Essayez</g> <mrk mtype="protected">Kettle Pro</mrk></target>'
     ) in document.save().read_text()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_unit_reads_the_same_among_others_as_alone(tmp_path, version):
+    chance = random.Random(9)
+    pair = "g" if version == 1 else "pc"
+    pool = [
+        "a",
+        "",
+        f'<{pair} id="1">b</{pair}>',
+        f'<{pair} id="1"/>',
+        '<ph id="2">x</ph>',
+        '<ph id="2">y</ph>',
+        "<!---->",
+    ]
+
+    def read(sides):
+        if version == 1:
+            text = xliff1("".join(unit(source, f"<target>{target}</target>") for source, target in sides))
+        else:
+            segments = [f"<segment><source>{s}</source><target>{t}</target></segment>" for s, t in sides]
+            text = xliff2("".join(f'<unit id="u">{segment}</unit>' for segment in segments))
+        return [repr(segment[1:]) for segment in job(tmp_path, "job.xlf", text).segments]
+
+    sides = [["".join(chance.choices(pool, k=2)) + end for end in ("c", "")] for _ in range(400)]
+    assert read(sides) == [read([one])[0] for one in sides]
 
 
 def test_languages_come_from_the_file_and_a_clash_names_both(tmp_path):

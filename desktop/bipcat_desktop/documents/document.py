@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -35,6 +36,10 @@ class Segment(NamedTuple):
         return not self.locked and self.state is not State.APPROVED
 
 
+new_segment = partial(tuple.__new__, Segment)
+"""A segment from all its fields, in half the constructor's time."""
+
+
 def language_of(tag: str | None) -> str | None:
     """A file's language tag in its usual spelling; None if it names no language."""
     try:
@@ -55,11 +60,16 @@ def settled(state: State | None, source: Content, target: Content) -> State:
     """
     if not target.runs:
         return State.OPEN
-    if state:
-        return state if target.text.strip() or not source.text.strip() else State.OPEN
-    if target == source:
+    if (not state and target.runs == source.runs) or (is_blank(target) and not is_blank(source)):
         return State.OPEN
-    return settled(State.CONFIRMED if state is None else State.DRAFT, source, target)
+    return State.CONFIRMED if state is None else state or State.DRAFT
+
+
+def is_blank(content: Content) -> bool:
+    for run in content.runs:  # noqa: SIM110 (a generator would take three times as long)
+        if isinstance(run, str) and not run.isspace():
+            return False
+    return True
 
 
 class Document(ABC):

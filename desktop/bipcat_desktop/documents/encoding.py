@@ -42,6 +42,8 @@ def decode(data: bytes, path: Path) -> tuple[str, Encoding]:
 
 def line_end(text: str) -> str:
     """The commonest line end."""
+    if "\r" not in text:
+        return "\n"
     both = text.count("\r\n")
     counts = {"\n": text.count("\n") - both, "\r\n": both, "\r": text.count("\r") - both}
     return max(counts, key=counts.__getitem__)

@@ -72,4 +72,7 @@ def open_document(path: Path | str) -> Document:
         return _READERS[path.suffix.lower()](path, disk.read(path))
     finally:
         if collecting:
+            # This moves them to the oldest generation unsearched.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()

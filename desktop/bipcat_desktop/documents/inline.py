@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from copy import deepcopy
+from functools import lru_cache
 
 from lxml import etree
 
@@ -29,6 +30,25 @@ def identity(element: Element) -> str:
     return element.get("id") or element.get("startRef") or element.get("x") or element.get("i") or ""
 
 
+def merged(runs: tuple[str | Code, ...]) -> Content:
+    """Content from runs that are merged already, in a quarter of the constructor's time."""
+    content = object.__new__(Content)
+    content.runs = runs
+    return content
+
+
+@lru_cache(4096)
+def _codes(number: int, target_only: bool, label: str) -> tuple[Code, ...]:
+    return tuple(Code(kind, f"{TARGET_ONLY * target_only}{number}", label) for kind in CodeKind)
+
+
+def _add_text(runs: list[str | _Key], text: str | None) -> None:
+    if text and runs and isinstance(runs[-1], str):
+        runs[-1] += text
+    elif text:
+        runs.append(text)
+
+
 class Inline:
     """The codes of one segment. Its source is read first, so that its target finds the same codes."""
 
@@ -36,14 +56,12 @@ class Inline:
         self._labels = labels
         """By the id of a code, or of the original data that it refers to."""
         self._codes: dict[_Key, Code] = {}
-        self._elements: dict[Code, Element] = {}
+        self._found: dict[_Key, Element] = {}
         self._count = 0
 
     def read(self, element: Element | None, *, target: bool = False) -> Content:
-        if element is None:
-            return EMPTY
-        if not len(element):
-            return Content(element.text or "")
+        if element is None or not len(element):
+            return EMPTY if element is None else Content(element.text or "")
         runs: list[str | _Key] = []
         found: dict[_Key, Element] = {}
         _walk(element, runs, found, target)
@@ -51,17 +69,21 @@ class Inline:
         for key, child in found.items():
             if key not in codes:
                 self._count += 1
-                name, label = f"{TARGET_ONLY * target}{self._count}", self._label(key[0], child)
-                if (end := (key[0], key[1], -key[2])) in found and key[2] > 0:
-                    codes[key], codes[end] = (
-                        Code(CodeKind.OPEN, name, label),
-                        Code(CodeKind.CLOSE, name, label),
-                    )
+                start, end, alone = _codes(self._count, target, self._label(key[0], child))
+                if (closing := (key[0], key[1], -key[2])) in found:
+                    codes[key], codes[closing] = start, end
                 else:
-                    codes[key] = Code(CodeKind.STANDALONE, name, label)
-            # A target's own element wins, since it may hold a localised link.
-            self._elements[codes[key]] = child
-        return Content(*[run if isinstance(run, str) else codes[run] for run in runs])
+                    codes[key] = alone
+        # A target's own element wins, since it may hold a localised link.
+        self._found |= found
+        return merged(tuple([run if isinstance(run, str) else codes[run] for run in runs]))
+
+    def read_both(self, source: Element | None, target: Element | None) -> tuple[Content, Content]:
+        return self.read(source), self.read(target, target=True)
+
+    @property
+    def _elements(self) -> dict[Code, Element]:
+        return {self._codes[key]: element for key, element in self._found.items()}
 
     def write(
         self,
@@ -75,7 +97,7 @@ class Inline:
         `moved` names the elements that an earlier translator took into or out of a neighbouring segment.
         """
         required = dict.fromkeys(source.codes)
-        allowed = dict(self._elements)
+        allowed = self._elements
         for (name, own, _), code in self._codes.items():
             if not code.id.startswith(TARGET_ONLY):
                 if (name, own) in moved:
@@ -89,7 +111,7 @@ class Inline:
             if isinstance(run, str):
                 self._write_text(parents[-1], run)
                 continue
-            original = self._elements[run]
+            original = allowed[run]
             if run.kind is CodeKind.STANDALONE or local(original) not in _ENCLOSING:
                 copy = deepcopy(original)
                 copy.tail = None
@@ -107,32 +129,34 @@ class Inline:
             reference = element.get("dataRef") or element.get("dataRefStart") or element.get("id", "")
             if label := self._labels.get(reference):
                 return shorten(label)
-        native = text_of(element).strip() if name not in _ENCLOSING or _is_protected(element) else ""
+        native = text_of(element).strip() if name not in _ENCLOSING or _is_protected(name, element) else ""
         if native and native != "{}":
             # memoQ wraps what a code stands for in an element of its own.
             shown = re.search(r'(?:displaytext|val)="([^"]+)"', native) if "mq:" in native else None
             return shorten(shown[1].replace("&lt;", "<").replace("&gt;", ">") if shown else native) or "space"
-        for attribute in _LABELS if len(element.attrib) > 1 else ():
+        for attribute in _LABELS if len(element.keys()) > 1 else ():
             if label := element.get(attribute, "").strip():
                 return shorten(label.removeprefix("x-").removeprefix("sdl-").removeprefix("xlf:"))
         return name
 
 
-def _is_protected(element: Element) -> bool:
-    return element.get("mtype") in ("protected", "x-sdl-deleted") or element.get("translate") == "no"
+def _is_protected(name: str, element: Element) -> bool:
+    return name == "mrk" and (
+        element.get("mtype") in ("protected", "x-sdl-deleted") or element.get("translate") == "no"
+    )
 
 
 def _walk(element: Element, runs: list[str | _Key], found: dict[_Key, Element], target: bool) -> None:
     """Gathers text and keys. Halves pair up only within one parent, and only if they overlap no other pair."""
-    runs.append(element.text or "")
+    _add_text(runs, element.text)
     opened: list[_Key] = []
     children = iter(element)
     for child in children:
         name, tail = local(child), child.tail
         kind = child.get("mtype", "") if name == "mrk" else ""
         if name == "cp" and re.fullmatch("0*(10|[0-9A-F])?[0-9A-F]{1,4}", child.get("hex", "").upper()):
-            runs.append(chr(int(child.attrib["hex"], 16)))
-        elif kind in ("seg", "x-sdl-location") or (kind.startswith("x-sdl-") and not target):
+            _add_text(runs, chr(int(child.attrib["hex"], 16)))
+        elif kind and (kind in ("seg", "x-sdl-location") or (kind.startswith("x-sdl-") and not target)):
             # Trados's comments and revisions on a source do not carry over to its target.
             if kind != "x-sdl-deleted":
                 _walk(child, runs, found, target)
@@ -148,13 +172,13 @@ def _walk(element: Element, runs: list[str | _Key], found: dict[_Key, Element], 
                 child = span
             found[key] = child
             runs.append(key)
-            if name in _ENCLOSING and not _is_protected(child):
+            if name in _ENCLOSING and not _is_protected(name, child):
                 _walk(child, runs, found, target)
                 runs.append(end := (name, key[1], -key[2]))
                 found[end] = child
             elif name in _HALVES and name not in _STARTS:
                 opened.append(key)
-        runs.append(tail or "")
+        _add_text(runs, tail)
 
 
 def _take_start(opened: list[_Key], found: dict[_Key, Element], name: str, end: Element) -> _Key | None:

@@ -9,7 +9,7 @@ UNPACKED_BYTES = 2048 << 20
 MEMBERS = 50_000
 """Files in one archive."""
 
-DEPTH = 200
+DEPTH = 256
 """Of elements within elements."""
 
 PLURAL_FORMS = 20

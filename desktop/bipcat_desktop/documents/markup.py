@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,6 +23,7 @@ FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _ATTRIBUTES = r"""(?:[^>"']++|"[^"]*+"|'[^']*+')*+"""
 _START_TAG = re.compile(f"<{_ATTRIBUTES}>")
+_NOT_TAGS = re.compile(r"<(?:!--.*?--|!\[CDATA\[.*?]]|\?.*?\?)>", re.DOTALL)
 _DECLARATION = re.compile(r'\s(xmlns(?::[^\s=]+)?)="[^"]*"')
 
 
@@ -32,7 +34,8 @@ def legal(text: str) -> str:
 
 def local(element: Element) -> str:
     """A tag without its namespace; empty for a comment or a processing instruction."""
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+    tag = element.tag
+    return tag.rpartition("}")[2] if isinstance(tag, str) else ""
 
 
 def namespace(element: Element) -> str:
@@ -61,12 +64,18 @@ def vet(element: Element, path: Path) -> None:
 _TOO_DEEP = etree.XPath("/".join("*" * limits.DEPTH))
 
 
-def _parser() -> "etree.XMLParser[Element]":
-    parser: etree.XMLParser[Element] = etree.XMLParser(strip_cdata=False, collect_ids=False, **SAFE)
+def _parser(*, huge: bool = True) -> "etree.XMLParser[Element]":
+    options = SAFE | {"huge_tree": huge}
+    parser: etree.XMLParser[Element] = etree.XMLParser(strip_cdata=False, collect_ids=False, **options)
     return parser
 
 
 def parse(data: bytes, path: Path) -> Element:
+    # Within libxml2's usual limits, which include ours on depth, only a DOCTYPE calls for vetting.
+    with suppress(etree.XMLSyntaxError):
+        root = etree.fromstring(data, _parser(huge=False))
+        if not root.getroottree().docinfo.internalDTD:
+            return root
     try:
         root = etree.fromstring(data, _parser())
     except etree.XMLSyntaxError as error:
@@ -109,7 +118,7 @@ class XmlFile:
     def __init__(self, data: bytes, path: Path) -> None:
         self.root = parse(data, path)
         self._data, self._path = data, path
-        self._spans: dict[str, dict[Element, tuple[int, int]]] = {}
+        self._starts: dict[str, tuple[dict[Element, int], re.Pattern[str]]] = {}
         self._parser = _parser()
 
     @cached_property
@@ -127,22 +136,27 @@ class XmlFile:
         except (LookupError, UnicodeError):
             raise InvalidInput(f"{self._path}: cannot be written in its encoding, {self._encoding}") from None
 
+    @cached_property
+    def _markup(self) -> str:
+        """The text with comments, CDATA and instructions blanked out, so that every < in it starts a tag."""
+        return _NOT_TAGS.sub(lambda match: " " * len(match[0]), self._text)
+
     def _span(self, element: Element) -> tuple[int, int]:
-        name = local(element)
-        if name not in self._spans:
-            skipped = r"!--.*?-->|!\[CDATA\[.*?]]>|\?.*?\?>"
-            tags = re.compile(
-                rf"<(?:(/?)(?:[^\s<>/:!?]++:)?{name}(?=[\s/>]){_ATTRIBUTES}>|{skipped})", re.DOTALL
-            )
-            spans, elements, opened = {}, self.root.iter("{*}" + name), []
-            for tag in tags.finditer(self._text):
-                if tag[1] == "":
-                    opened.append((next(elements), tag.start()))
-                if tag[1] or (tag[1] == "" and tag[0][-2] == "/"):
-                    closed, start = opened.pop()
-                    spans[closed] = start, tag.end()
-            self._spans[name] = spans
-        return self._spans[name][element]
+        """The nth element of a name is at the nth start tag of that name."""
+        prefix = element.prefix
+        name = f"{prefix}:{local(element)}" if prefix else local(element)
+        if name not in self._starts:
+            namesakes = [other for other in self.root.iter("{*}" + local(element)) if other.prefix == prefix]
+            starts = map(re.Match.start, re.finditer(rf"<{re.escape(name)}[\s/>]", self._markup))
+            tags = re.compile(rf"<(/?){re.escape(name)}(?=[\s/>]){_ATTRIBUTES}>")
+            self._starts[name] = dict(zip(namesakes, starts, strict=True)), tags
+        places, tags = self._starts[name]
+        depth = 0
+        for tag in tags.finditer(self._markup, places[element]):
+            depth += -1 if tag[1] else tag[0][-2] != "/"
+            if not depth:
+                break
+        return places[element], tag.end()
 
     def _start_tag(self, start: int) -> re.Match[str]:
         tag = _START_TAG.match(self._text, start)

@@ -35,7 +35,8 @@ class _SpelledInline(Inline):
         self, element: Element, source: Content, target: Content, moved: Collection[tuple[str, str]] = ()
     ) -> None:
         # A tag that the translator spelled out is that tag, if the target still lacks it.
-        lacking = {self._elements[code].text: code for code in source.codes if code not in target.codes}
+        elements, present = self._elements, set(target.codes)
+        lacking = {elements[code].text: code for code in source.codes if code not in present}
         typed = Content(
             *[
                 lacking.pop(piece, piece) if isinstance(piece, str) else piece
@@ -67,6 +68,9 @@ class MXliff(Xliff1):
         marks = unit.iterfind(f"{_M}tunit-metadata/{_M}mark")
         return _SpelledInline({mark.get("id", ""): mark.findtext(_M + "content", "") for mark in marks})
 
+    def _contents(self, unit: Element, slot: Slot) -> tuple[Content, Content]:
+        return self._inline(unit).read_both(*slot)
+
     def _status(self, unit: Element, target: Element | None, source: Element) -> Status:
         if unit.get(_M + "confirmed") is None:
             return super()._status(unit, target, source)
@@ -83,9 +87,7 @@ class MXliff(Xliff1):
 
     def is_finished(self, index: int) -> bool:
         segment = self.segments[index]
-        earlier = (
-            segment.state and segment == self._opened[index] and self._step(self._units[index][0]) != "0"
-        )
+        earlier = segment.state and segment == self._opened[index] and self._step(self._units[index]) != "0"
         return bool(earlier) or super().is_finished(index)
 
     def _mark(self, unit: Element, sources: list[Element], changes: list[Change]) -> bool:

@@ -20,9 +20,9 @@ def read(path: Path, source_language: str, target_language: str) -> Iterator[Pai
     for unit in _units(path):
         variants = list(unit.iterchildren("{*}tuv"))
         if sides := chooser.pick([variant.get(XML + "lang") or variant.get("lang") for variant in variants]):
-            inline = Inline()
-            source = inline.read(next(variants[sides[0]].iterchildren("{*}seg"), None))
-            target = inline.read(next(variants[sides[1]].iterchildren("{*}seg"), None), target=True)
+            source, target = Inline().read_both(
+                *(next(variants[n].iterchildren("{*}seg"), None) for n in sides)
+            )
             if source.text.strip() and target.text.strip():
                 yield Pair(source, target, document, disk.digest(f"{source.text}\0{target.text}"))
     chooser.check()

@@ -1,15 +1,16 @@
 """What every version and dialect of XLIFF shares: units that are read once and rewritten one by one."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from bipcat import Content
 from bipcat_desktop.documents.bilingual import Bilingual
-from bipcat_desktop.documents.document import Segment, agree, language_of
+from bipcat_desktop.documents.document import Segment, agree, is_blank, language_of
 from bipcat_desktop.documents.inline import Inline, identity
 from bipcat_desktop.documents.markup import XML, Element, XmlFile, add_after, assign, local, namespace
+from bipcat_desktop.documents.shapes import Shapes
 
 Slot = tuple[Element, Element | None]
 """The elements that hold one segment's source and target."""
@@ -21,12 +22,14 @@ class Change(NamedTuple):
     new: Segment
 
 
-_Unit = tuple[Element, int, Sequence[int]]
-"""A unit, the index of its first segment, and which of its slots its segments are."""
+_Group = tuple[int, Sequence[int]]
+"""The index of a unit's first segment, and which of its slots its segments are."""
 
 
 class Xliff(Bilingual):
     _UNIT: ClassVar[str]
+    _CHILDREN: ClassVar[tuple[str, ...]]
+    """The elements of a unit that are read."""
     _LANGUAGES: ClassVar[tuple[str, str]]
     """The attributes that name the source and the target language."""
 
@@ -34,6 +37,8 @@ class Xliff(Bilingual):
         super().__init__(path, data)
         self._xml, self._ns = xml, namespace(xml.root)
         self._files = xml.root.findall(self._ns + "file")
+        self._children: dict[object, str] = {self._ns + name: name for name in self._CHILDREN}
+        self._shapes = Shapes(self._ns)
         self._load(None, None)
 
     @abstractmethod
@@ -58,9 +63,11 @@ class Xliff(Bilingual):
     def _load(self, source: str | None, target: str | None) -> None:
         """Reads the `file` elements of one language pair: the first that agrees with the one given."""
         self._chosen: list[Element] = []
-        self._units: list[_Unit] = []
+        self._units: list[Element] = []
         """The unit of each segment."""
-        self._stale: dict[Element, _Unit] = {}
+        self._groups: dict[Element, _Group] = {}
+        """For the units that are more than one segment in one slot."""
+        self._stale: dict[Element, _Group] = {}
         self._written: dict[Element, tuple[int, int, str]] = {}
         self.segments, self.warnings = [], []
         for number, file in enumerate(self._files, 1):
@@ -68,7 +75,9 @@ class Xliff(Bilingual):
             if self._serves(file, source, target):
                 source, target = source or own[0], target or own[1]
                 self._chosen.append(file)
-                self._read_file(file, f"{number}/" if len(self._files) > 1 else "")
+                self._read_units(
+                    file, file.get("translate") != "no", f"{number}/" * (len(self._files) > 1), {}
+                )
             else:
                 self.warnings.append(
                     f"Part {number} is from {own[0]} into {own[1]}; open it in those languages"
@@ -77,30 +86,30 @@ class Xliff(Bilingual):
         self._restore_confirmations()
         self._opened = self.segments.copy()
 
-    def _read_file(self, file: Element, prefix: str) -> None:
-        names: dict[str, int] = {}
-        for unit, translate in self._walk(file, file.get("translate") != "no"):
-            # Ids may be missing or repeated.
-            name = unit.get("id", "")
-            count = names[name] = names.get(name, 0) + 1
-            found = self._read(unit, prefix + (name if count == 1 and name else f"{name}~{count}"), translate)
-            if len(found) == 1 and _is_shown(found[0]):
-                self._units.append((unit, len(self.segments), (0,)))
-                self.segments.append(found[0])
-            else:
-                slots = [slot for slot, segment in enumerate(found) if _is_shown(segment)]
-                self._units += [(unit, len(self.segments), slots)] * len(slots)
-                self.segments += [found[slot] for slot in slots]
-
-    def _walk(self, parent: Element, translate: bool) -> Iterator[tuple[Element, bool]]:
-        unit, ns = self._ns + self._UNIT, self._ns
-        for child in parent.iterchildren(unit, ns + "group", ns + "body", ns + "bin-unit"):
+    def _read_units(self, parent: Element, translate: bool, prefix: str, names: dict[str, int]) -> None:
+        segments, units, ns = self.segments, self._units, self._ns
+        containers = set(parent.iterchildren(ns + "group", ns + "body", ns + "bin-unit"))
+        for child in parent.iterchildren(ns + self._UNIT, ns + "group", ns + "body", ns + "bin-unit"):
             own = child.get("translate")
             allowed = translate if own is None else own != "no"
-            if child.tag == unit:
-                yield child, allowed
-            else:
-                yield from self._walk(child, allowed)
+            if child in containers:
+                self._read_units(child, allowed, prefix, names)
+                continue
+            # Ids may be missing or repeated.
+            name = child.get("id", "")
+            count = names[name] = names.get(name, 0) + 1
+            found = self._read(child, prefix + (name if count == 1 and name else f"{name}~{count}"), allowed)
+            if len(found) == 1 and not is_blank(found[0].source):
+                units.append(child)
+                segments += found
+                continue
+            # Units of white space, and locked ones of codes alone, are the file's structure and not its text.
+            slots = [
+                n for n, s in enumerate(found) if not is_blank(s.source) or (s.source.codes and not s.locked)
+            ]
+            self._groups[child] = len(segments), slots
+            units += [child] * len(slots)
+            segments += [found[slot] for slot in slots]
 
     def _choose(self, source: str | None, target: str | None) -> None:
         current = agree(source, self.source_language) and agree(target, self.target_language)
@@ -111,10 +120,11 @@ class Xliff(Bilingual):
                     return
 
     def _updated(self, index: int) -> None:
-        self._stale[self._units[index][0]] = self._units[index]
+        unit = self._units[index]
+        self._stale[unit] = self._groups.get(unit, (index, (0,)))
 
     def render(self) -> bytes:
-        for unit, start, slots in self._stale.values():
+        for unit, (start, slots) in self._stale.items():
             span = slice(start, start + len(slots))
             changes = [
                 Change(*row) for row in zip(slots, self._opened[span], self.segments[span], strict=True)
@@ -133,14 +143,6 @@ class Xliff(Bilingual):
             if self.target_language and not self._holder(file).get(name)
         }
         return self._xml.spliced([*languages, *self._written.values()])
-
-
-def _is_shown(segment: Segment) -> bool:
-    """Units of white space, and locked ones of codes alone, are the file's structure and not its text."""
-    runs = segment.source.runs
-    if runs and isinstance(runs[0], str) and not runs[0].isspace():
-        return True
-    return bool(segment.source.text.strip() or (segment.source.codes and not segment.locked))
 
 
 def new_target(source: Element, after: Element) -> Element:
@@ -166,6 +168,4 @@ def moved_codes(slots: Sequence[Slot]) -> set[tuple[str, str]]:
 def fill(
     inline: Inline, source: Element, target: Element, text: Content, moved: set[tuple[str, str]]
 ) -> None:
-    codes = inline.read(source)
-    inline.read(target, target=True)
-    inline.write(target, codes, text, moved)
+    inline.write(target, inline.read_both(source, target)[0], text, moved)

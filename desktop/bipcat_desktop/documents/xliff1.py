@@ -1,11 +1,11 @@
 """XLIFF 1.0 to 1.2. The vendors' dialects differ mostly in where they keep a segment's state."""
 
 from copy import deepcopy
-from functools import cached_property
 
 from lxml import etree
 
-from bipcat_desktop.documents.document import Segment, State, settled
+from bipcat import Content
+from bipcat_desktop.documents.document import Segment, State, new_segment, settled
 from bipcat_desktop.documents.inline import Inline
 from bipcat_desktop.documents.markup import Element, assign, text_of
 from bipcat_desktop.documents.xliff import Change, Slot, Xliff, fill, moved_codes, new_target
@@ -25,10 +25,14 @@ _WRITTEN = ("needs-translation", "needs-review-translation", "translated", "sign
 
 class Xliff1(Xliff):
     _UNIT = "trans-unit"
+    _CHILDREN = ("source", "seg-source", "target", "note")
     _LANGUAGES = ("source-language", "target-language")
 
     def _inline(self, unit: Element) -> Inline:
         return Inline()
+
+    def _contents(self, unit: Element, slot: Slot) -> tuple[Content, Content]:
+        return self._shapes.read(slot[0], slot[1], lambda: self._inline(unit))
 
     def _status(self, unit: Element, target: Element | None, source: Element) -> Status:
         """`target` is the whole unit's; `source` is the segment's own."""
@@ -52,11 +56,7 @@ class Xliff1(Xliff):
         return ()
 
     def _sharing_a_state(self) -> list[range]:
-        return list({range(start, start + len(slots)) for _, start, slots in self._units if len(slots) > 1})
-
-    @cached_property
-    def _children(self) -> dict[object, str]:
-        return {self._ns + name: name for name in ("source", "seg-source", "target", "note")}
+        return [range(start, start + len(slots)) for start, slots in self._groups.values() if len(slots) > 1]
 
     def _markers(self, element: Element | None) -> dict[str | None, Element]:
         markers = () if element is None else element.iter(self._ns + "mrk")
@@ -88,20 +88,13 @@ class Xliff1(Xliff):
         holder, slots, notes = self._parts(unit)
         segments = []
         for slot in slots:
-            inline = self._inline(unit)
-            source, target = inline.read(slot[0]), inline.read(slot[1], target=True)
-            state, locked, machine = self._status(unit, holder, slot[0])
-            state = settled(state, source, target)
+            source, target = self._contents(unit, slot)
+            said, locked, machine = self._status(unit, holder, slot[0])
+            state = settled(said, source, target)
+            own = name if len(slots) == 1 else f"{name}:{slot[0].get('mid')}"
+            locked, machine = locked or not translate, machine and state is State.DRAFT
             segments.append(
-                Segment(
-                    name if len(slots) == 1 else f"{name}:{slot[0].get('mid')}",
-                    source,
-                    target,
-                    state,
-                    locked or not translate,
-                    notes + self._notes(unit, slot),
-                    machine and state is State.DRAFT,
-                )
+                new_segment((own, source, target, state, locked, notes + self._notes(unit, slot), machine))
             )
         return segments
 

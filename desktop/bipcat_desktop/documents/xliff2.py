@@ -3,7 +3,7 @@
 from lxml import etree
 
 from bipcat import InvalidInput
-from bipcat_desktop.documents.document import Segment, State, settled
+from bipcat_desktop.documents.document import EMPTY, Segment, State, new_segment, settled
 from bipcat_desktop.documents.inline import Inline
 from bipcat_desktop.documents.markup import FORBIDDEN, Element, append_text, assign, namespace, text_of
 from bipcat_desktop.documents.xliff import Change, Slot, Xliff, fill, moved_codes, new_target
@@ -24,22 +24,31 @@ class _Inline2(Inline):
 
 class Xliff2(Xliff):
     _UNIT = "unit"
+    _CHILDREN = ("segment", "ignorable", "source", "target", "notes", "originalData")
     _LANGUAGES = ("srcLang", "trgLang")
 
     def _holder(self, file: Element) -> Element:
         return self._xml.root
 
-    def _parts(self, unit: Element) -> tuple[list[tuple[Element, Slot]], tuple[str, ...], dict[str, str]]:
-        """A unit's segments and ignorables with their slots, its notes, and its original data by id."""
+    def _parts(
+        self, unit: Element
+    ) -> tuple[list[tuple[Element | None, Slot]], tuple[str, ...], dict[str, str]]:
+        """A unit's slots, each with its segment unless it is ignorable; its notes; its original data by id."""
         ns, parts, data = self._ns, [], {}
         notes: tuple[str, ...] = ()
+        names = self._children
         for child in unit:
-            name = str(child.tag).removeprefix(ns)
-            if name in ("segment", "ignorable"):
-                sides = {side.tag: side for side in child}
-                if (source := sides.get(ns + "source")) is None:
+            name = names.get(child.tag)
+            if name == "segment" or name == "ignorable":
+                source = target = None
+                for side in child:
+                    if (own := names.get(side.tag)) == "source":
+                        source = side
+                    elif own == "target":
+                        target = side
+                if source is None:
                     raise InvalidInput(f"{self.path}, line {child.sourceline}: a {name} has no source")
-                parts.append((child, (source, sides.get(ns + "target"))))
+                parts.append((child if name == "segment" else None, (source, target)))
             elif name == "notes":
                 notes = tuple(
                     text for note in child.iterchildren(ns + "note") if (text := text_of(note).strip())
@@ -55,25 +64,27 @@ class Xliff2(Xliff):
         segments = []
         spans: dict[str | None, bool] = {None: translate}
         for number, (part, slot) in enumerate(parts, 1):
-            inline = _Inline2(data)
-            source, target = inline.read(slot[0]), inline.read(slot[1], target=True)
-            locked = not self._translatable(slot[0], spans)
-            if part.tag != self._ns + "segment":
-                source = target = source[:0]
-            said, detail = part.get("state"), part.get("subState")
-            state = (
-                _READ.get(said, State.DRAFT if detail in (_DRAFT, _MACHINE) else State.OPEN) if said else None
+            source, target = (
+                _Inline2(data).read_both(*slot) if data else self._shapes.read(slot[0], slot[1], _Inline2)
             )
-            state = settled(state, source, target)
-            own = name if len(parts) == 1 else f"{name}:{number}"
-            machine = detail == _MACHINE and state is State.DRAFT
-            segments.append(Segment(own, source, target, state, locked, notes, machine))
+            marked = len(spans) > 1 or len(slot[0])
+            locked = not (self._translatable(slot[0], spans) if marked else translate)
+            own, state, machine = name if len(parts) == 1 else f"{name}:{number}", State.OPEN, False
+            if part is None:
+                source = target = EMPTY
+            elif target.runs:
+                said = part.get("state")
+                detail = said and part.get("subState")
+                unfinished = State.DRAFT if detail in (_DRAFT, _MACHINE) else State.OPEN
+                state = settled(_READ.get(said, unfinished) if said else None, source, target)
+                machine = detail == _MACHINE and state is State.DRAFT
+            segments.append(new_segment((own, source, target, state, locked, notes, machine)))
         return segments
 
     def _translatable(self, source: Element, spans: dict[str | None, bool]) -> bool:
         """Whether any of a source may be translated. `spans` holds the markers still open, innermost last."""
         innermost = next(reversed(spans.values()))
-        if not len(source):
+        if len(spans) == 1 and next(source.iterchildren(self._ns + "sm"), None) is None:
             return innermost
         verdicts = [innermost] if (source.text or "").strip() else []
         for child in source:
@@ -91,6 +102,7 @@ class Xliff2(Xliff):
         moved = moved_codes([slot for _, slot in parts])
         for slot, old, new in changes:
             part, (source, target) = parts[slot]
+            assert part is not None
             target = new_target(source, source) if target is None else target
             if old.target != new.target:
                 fill(_Inline2(), source, target, new.target, moved)
