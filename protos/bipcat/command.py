@@ -67,6 +67,8 @@ def run(app: typer.Typer) -> None:
         _fail("cancelled", 1)
     except (BipcatError, OSError) as error:
         _fail(describe(error), 1)
+    except UnicodeEncodeError:
+        _fail("an argument or a file holds bytes that are not text in this system's encoding", 1)
     if status == _INTERRUPTED:
         _fail("interrupted", _INTERRUPTED)
     sys.exit(status or 0)

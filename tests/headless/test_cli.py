@@ -38,6 +38,8 @@ def test_the_editor_is_the_default_command(given, meant):
         (["translate", "a.txt", "-o", "b.txt", "--to", "French"], "'French' is not a language code"),
         (["profile", "rollback", "a", "--to", "01/02/2031"], "not an event's number"),
         (["profile", "forget", "a"], "say what to forget"),
+        (["profile", "export", "a", "-o", "."], "is a folder"),
+        (["profile", "show", "caf\udce9"], "not text"),
         (["gone.xlf"], "gone.xlf: no such file"),
     ],
 )

@@ -86,6 +86,7 @@ def test_the_guided_rater_answers_every_request_and_measures_the_plain_model_fir
     assert (
         report["requests_per_segment"] == report["requests"] / 3 >= 2
     )  # the first word and the end always ask
+    assert simulate("--user", "rater") == report | {"profile": None}
     plain, references = profile.translate(list(PAIRS)), list(PAIRS.values())
     scores = [
         sacrebleu.sentence_chrf(ours, [theirs]).score for ours, theirs in zip(plain, references, strict=True)

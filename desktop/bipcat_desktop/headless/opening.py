@@ -51,8 +51,8 @@ def open_profile(server: Server, name: str | None, source: str, target: str, mod
 
 def require_writable(output: Path, *inputs: Path | None) -> None:
     """Fails now, not after the work, if `output` cannot be written or is one of the inputs."""
-    if output.is_dir():
-        raise InvalidInput(f"{output} is a folder: name a file")
+    if output.exists() and not output.is_file():
+        raise InvalidInput(f"{output} is a folder or a device: name a file")
     if not output.parent.is_dir():
         raise NotFound(f"{output} cannot be written: there is no folder {output.parent}")
     if not os.access(output if output.exists() else output.parent, os.W_OK):

@@ -172,7 +172,7 @@ def forget(
     segment: Annotated[str, typer.Option(metavar="ID", help="Only this segment of the document.")] = "",
     source: Annotated[str, typer.Option(metavar="TEXT", help="The segments with exactly this source.")] = "",
     event: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The segment that this event is about.")
+        int | None, typer.Option(min=1, max=10**18, metavar="N", help="The segment that this event is about.")
     ] = None,
     profile: NameOption = None,
     server: ServerOption = None,
