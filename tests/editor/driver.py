@@ -59,6 +59,7 @@ class Translator:
         self.is_open = True
         if path:
             self.window.open(path)
+        self.window.resize(1280, 720)
         self.window.show()
         self.focus()
 

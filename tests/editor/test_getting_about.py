@@ -35,6 +35,22 @@ def test_the_active_row_stays_in_sight_and_rows_fit_their_text(offline):
     assert grid.target.height() >= grid.target.wanted_height()
 
 
+def test_the_cursor_stays_in_sight_in_a_row_taller_than_the_window(offline):
+    translator = offline("Short.", ("Long " * 900, "Longue " * 900))
+    grid = translator.grid
+    for keys in (["Ctrl+End"], ["Ctrl+A", "Left"], ["Ctrl+A", "Right", "x"]):
+        translator.press(*keys)
+        assert grid.viewport().rect().contains(grid.target.cursorRect().translated(grid.target.pos()))
+    assert grid.target.height() > grid.viewport().height()
+
+
+def test_typing_in_the_source_goes_to_the_target(offline):
+    translator = offline("One.")
+    translator.press("F6")
+    translator.type("Un.")
+    assert (translator.grid.source.toPlainText(), translator.targets) == ("One.", ["Un."])
+
+
 def test_confirming_goes_round_to_what_is_still_open(offline):
     translator = offline("One.", ("Two.", "Deux."), "Three.")
     translator.press("Ctrl+G")

@@ -1,7 +1,11 @@
 """The real editor against a real server and model: complete, rate, confirm, and keep what was learned."""
 
 import os
+import random
 import signal
+import time
+
+import pytest
 
 import bipcat
 from bipcat import Term, local
@@ -98,6 +102,37 @@ def test_taking_word_by_word_gives_the_whole_suggestion_with_its_tags(online):
     assert whole.codes == translator.job.segments[0].source.codes
 
 
+def test_the_space_after_a_taken_word_gives_way(online):
+    translator = online("The house is small.")
+    translator.wait_for_suggestion()
+    translator.press("Tab", "Space", "Tab")
+    translator.type(", ")
+    assert translator.typed == "La maison, "
+    translator.press("Ctrl+A", "Del")
+    wait(lambda: translator.grey == "La maison est petite.")
+    translator.press("Tab", "Tab", "Ctrl+Return")
+    assert translator.targets == ["La maison"]
+
+
+def test_typing_through_grey_text_brings_its_tags(online):
+    translator = online('<source>Press the <g id="1">Menu</g> button, then wait.</source>')
+    text = translator.wait_for_suggestion()
+    whole = translator.grid.target.grey
+    translator.type(text)
+    assert translator.job.target(0) == whole != bipcat.Content(text)
+
+
+def test_undo_to_an_earlier_confirmation_teaches_that_one_again(online, client):
+    translator = online("One.")
+    for text in ("Un", "e"):
+        translator.type(text)
+        translator.press("Ctrl+Return")
+    wait(lambda: feedback(client) == ["Une"])
+    translator.press("Ctrl+Z", "Ctrl+Z")
+    assert (translator.targets, translator.states) == (["Un"], ["confirmed"])
+    wait(lambda: feedback(client) == ["Un"])
+
+
 def test_another_word_is_chosen_from_a_list(online, qapp):
     translator = online("The house is big.")
     translator.type("La maison est ")
@@ -157,6 +192,9 @@ def test_post_edit_mode_fills_empty_targets_only(online):
     translator.type(" Oui.")
     assert translator.targets == ["La maison est petite.", "Gr", "Le chat est noir. Oui."]
     assert [segment.machine for segment in translator.job.segments] == [True, False, False]
+    translator.press("Ctrl+A", "Del", "Up", "Down", "Ctrl+F1")
+    translator.wait_for_suggestion()
+    assert translator.targets[2] == ""
 
 
 def test_a_new_term_reaches_the_model(online):
@@ -208,6 +246,33 @@ def test_the_learning_panel_counts_forgets_and_pauses(online, client):
     translator.press("Space")
     wait(lambda: not translator.engine.info.settings.paused)
     assert feedback(client) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_is_pressed_the_screen_shows_the_job_and_undo_leads_back(online, qapp, seed):
+    tagged = '<source>Press <g id="1">Save</g> or <x id="2"/>.</source>'
+    locked = "<source>Two.</source><target>Deux.</target><!--locked-->"
+    translator = online("The house is small.", tagged, locked, ("Yes.", "Oui."), "The house is small.", "42")
+    before, chance = list(translator.job.segments), random.Random(seed)
+    keys = (
+        "Tab Tab Shift+Return Ctrl+Return Esc Backspace Del Left Shift+Left Home End Up Down F9 F6 Space "
+        "Ctrl+A Ctrl+X Ctrl+V Ctrl+Z Ctrl+Y Ctrl+R Ctrl+1 Ctrl+G Ctrl+Shift+S Alt+Up Alt+Down Alt+0 Alt+Return "
+        "Ctrl+F1 Ctrl+F2 Ctrl+F3 Ctrl+S"
+    )
+    for _ in range(300):
+        translator.grid.target.setFocus()
+        if chance.random() < 0.3:
+            translator.type(chance.choice(translator.grey[:1] * 5 + "aé😀,"))
+        else:
+            translator.press(chance.choice(keys.split()))
+        time.sleep(chance.choice([0, 0, 0, 0.02]))
+        target = translator.grid.target
+        assert target.page.content() == target.content == translator.job.target(translator.grid.index)
+        assert translator.job.segments[2] == before[2]
+    qapp.clipboard().clear()
+    while translator.job.undo() is not None:
+        pass
+    assert translator.job.segments == before
 
 
 def test_work_goes_on_while_the_server_hangs_or_dies(own_home, seat, tmp_path):

@@ -121,7 +121,7 @@ def test_the_client_can_be_changed_and_the_work_stays(offline, client):
 
 def test_a_download_shows_its_size_and_progress(offline):
     translator = offline("One.")
-    translator.engine.downloading.emit(Download(MODEL, 60_000_000, 240_000_000))
+    translator.engine.downloading.emit(Download(MODEL, 60_000_000, 240_000_000), "apache-2.0")
     banner = translator.model_notice
-    assert "60 of 240 MB" in banner.message.text()
+    assert "(licence apache-2.0): 60 of 240 MB" in banner.message.text()
     assert (banner.progress.value(), list(banner.buttons)) == (250, ["Cancel"])

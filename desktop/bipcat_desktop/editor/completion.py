@@ -52,6 +52,8 @@ class Completion(QObject):
         self._resting = False
         """Nothing is offered until the translator types or asks."""
         self._rating: _Rating | None = None
+        self._filled: set[str] = set()
+        """A draft that was undone or deleted does not come back by itself."""
         grid.activated_segment.connect(self.enter)
         grid.typed.connect(self._wake)
         grid.replaced.connect(self._update)
@@ -65,7 +67,7 @@ class Completion(QObject):
     def commands(self) -> Commands:
         return {
             "accept_word": self.accept_word,
-            "accept_all": lambda: self._target.insert(self._target.grey) if self._target.grey else None,
+            "accept_all": self.accept_all,
             "dismiss": self.dismiss,
             "suggest": self.suggest_again,
             "alternatives": self.offer_alternatives,
@@ -86,7 +88,8 @@ class Completion(QObject):
         self.offer = self._rating = self._ticket = None
         if index >= 0 and (segment := self._job.segments[index]).editable:
             self._ticket = self._ticket_for(index)
-            self._resting = is_finished(segment) or segment.machine
+            filled = self.way is Way.POST_EDIT and segment.id in self._filled
+            self._resting = is_finished(segment) or segment.machine or filled
             self._engine.prepare([self._ticket, *map(self._ticket_for, self._ahead(index))])
         self._ask_afresh()
 
@@ -96,7 +99,11 @@ class Completion(QObject):
 
     def accept_word(self) -> None:
         if self.offer and self._target.grey:
-            self._target.insert(self.offer.next_word(self._target.content))
+            self._target.take(self.offer.next_word(self._target.content))
+
+    def accept_all(self) -> None:
+        if self._target.grey:
+            self._target.take(self._target.grey)
 
     def dismiss(self) -> None:
         self._resting, self.offer = True, None
@@ -137,7 +144,8 @@ class Completion(QObject):
         self._rating = _Rating(ticket, offer, reward, name)
         if round_over:
             self._resting = True
-            self._fill(offer)
+            if offer.grey(self._target.content):
+                self._fill(offer, machine=not self._target.content)
         self._update()
 
     def take_back(self) -> None:
@@ -174,7 +182,7 @@ class Completion(QObject):
             self.dismiss()
 
     def _wake(self) -> None:
-        self._resting = False
+        self._resting = self.way is Way.POST_EDIT
         self._update()
 
     def _ask_afresh(self) -> None:
@@ -213,15 +221,16 @@ class Completion(QObject):
             self.offer = heard
         if self.way is Way.POST_EDIT and suggestion.final and self._wanted_prefix() is not None:
             self._resting = True
-            self._fill(heard)
+            self._fill(heard, machine=True)
         self._update()
 
     def _fail(self, reason: str) -> None:
         self._heard, self._trouble = None, reason
         self._update()
 
-    def _fill(self, offer: Offer) -> None:
-        self._job.change({self._grid.index: draft(offer.whole, machine=not offer.prefix)})
+    def _fill(self, offer: Offer, *, machine: bool) -> None:
+        self._filled.add(self._job.segments[self._grid.index].id)
+        self._job.change({self._grid.index: draft(offer.whole, machine=machine)})
         self._target.select(len(offer.whole), len(offer.whole))
 
     def _show(self, *, offering: bool) -> None:
@@ -247,6 +256,8 @@ class Completion(QObject):
             self._prompt.say("This segment is locked or approved, and cannot be changed.")
         elif self._trouble and self._engine.status is Status.READY:
             self._prompt.say(f"No suggestion: {self._trouble}")
+        elif self._engine.status is Status.STARTING:
+            self._prompt.say(f"{Status.STARTING.value} You can type meanwhile.")
         elif grey:
             self._prompt.remind(accept_word="takes a word", accept_all="takes all", confirm="confirms")
         else:

@@ -56,6 +56,7 @@ class Editing:
             if not self._target.content:
                 self._tell("There is nothing to confirm yet: grey text counts once it is taken.")
                 return
+            self._target.drop_loose_space()
             if repetitions := self._job.confirm(index):
                 self._tell(f"Filled in {counted(repetitions, 'repetition')}.")
         self.next_open()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QGuiApplication
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
@@ -44,7 +44,7 @@ class Window(QMainWindow):
         centre.setLayout(column(self.banner, self._pages, gap=0))
         self.setCentralWidget(centre)
         self.setAcceptDrops(True)
-        self.resize(1280, 760)
+        self.resize(QSize(1360, 820).boundedTo(self.screen().availableSize() - QSize(0, 40)))
         self.restoreGeometry(QByteArray.fromHex(preferences.get("geometry", "").encode()))
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._dress)
         self._dress()
@@ -63,7 +63,9 @@ class Window(QMainWindow):
         self._options = Client(model=options.model, server=options.server)
         known = preferences.jobs().get(str(job.path), {})
         # Another client's job may since have been saved under the same name.
-        remembered = known.get("id") == document.id and options.profile in (None, known["profile"])
+        remembered = known.get("id") == job.fingerprint and options.allows(
+            known["profile"], *known["languages"]
+        )
         own = document.source_language, document.target_language
         fallback = known["languages"] if remembered else own if document.bilingual else (None, None)
         client = options.between(*fallback)
@@ -192,7 +194,7 @@ class Window(QMainWindow):
         dialog = ClientDialog(self, document.path.name, client, (source, target))
         dialog.chosen.connect(self._try_to_begin)
         dialog.rejected.connect(self._drop_waiting)
-        dialog.open()
+        QTimer.singleShot(0, dialog, dialog.open)  # once the window that it belongs to is on the screen
 
     def _try_to_begin(self, client: Client) -> None:
         self._attempt(partial(self._begin, client), "The job was not opened")
@@ -208,7 +210,9 @@ class Window(QMainWindow):
             self._show_page()
             raise
         self._waiting = None
-        preferences.remember_job(job.path, id=job.id, profile=client.profile, languages=[source, target])
+        preferences.remember_job(
+            job.path, id=job.fingerprint, profile=client.profile, languages=[source, target]
+        )
         job.changed.connect(self._show_title)
         job.saved.connect(self._show_title)
         self._pages.addWidget(self.workspace)

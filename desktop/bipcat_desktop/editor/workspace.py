@@ -66,10 +66,15 @@ class Workspace(QWidget):
         self.completion.set_way(Way[preferences.get("way", Way.COMPLETE.name)])
         if job.segments:
             grid.activate(next((index for index, segment in enumerate(job.segments) if is_open(segment)), 0))
-        else:
-            self.notice.say("This file has nothing to translate.")
-        if restored:
-            self.notice.say(f"Restored unsaved work in {counted(restored, 'segment')}. Undo sets it aside.")
+        news = [
+            "" if job.segments else "This file has nothing to translate.",
+            f"Restored unsaved work in {counted(restored, 'segment')}. Undo sets it aside."
+            if restored
+            else "",
+            *job.document.warnings,
+        ]
+        if any(news):
+            self.notice.say("\n".join(filter(None, news)))
         self._show_progress()
         self._show_model()
 
@@ -160,7 +165,9 @@ class Workspace(QWidget):
         self.completion.way_changed.connect(self._show_way)
         self.job.changed.connect(self._show_progress)
         self.job.reshaped.connect(self.filter.apply)
-        self.job.reshaped.connect(self._show_progress)
+        self.grid.rows.modelReset.connect(self._show_progress)
+        for banner in (self.model_notice, self.notice, self.pretranslation):
+            banner.answered.connect(self.grid.target.setFocus)
         self.job.endangered.connect(self._warn_of_crashes)
         self.engine.status_changed.connect(self._show_status)
         self.engine.learned.connect(self._show_model)
@@ -206,7 +213,8 @@ class Workspace(QWidget):
 
     def _show_progress(self) -> None:
         total = len(self.job.segments)
-        self.progress.setText(f"{total - self.job.open_count:,} of {counted(total, 'segment')} done")
+        shown = f"{count:,} shown · " if (count := len(self.grid.rows.indexes)) != total else ""
+        self.progress.setText(f"{shown}{total - self.job.open_count:,} of {counted(total, 'segment')} done")
 
     def _show_model(self) -> None:
         engine, info = self.engine, self.engine.info
@@ -221,14 +229,17 @@ class Workspace(QWidget):
         self._show_model()
         if self.engine.status is Status.OFFLINE:
             message = f"No suggestions: {self.engine.reason}. You can go on translating and saving."
-            choices = {"Try again": self.engine.retry, "Dismiss": self.model_notice.hide}
+            retry = "Resume" if self.engine.download_cancelled else "Try again"
+            choices = {retry: self.engine.retry, "Dismiss": self.model_notice.hide}
             self.model_notice.say(message, choices, trouble=True)
         else:
             self.model_notice.hide()
 
-    def _show_download(self, news: Download) -> None:
+    def _show_download(self, news: Download, licence: str) -> None:
         done, total = news.done_bytes / 1e6, news.total_bytes / 1e6
-        message = f"Downloading {news.model}: {done:,.0f} of {total:,.0f} MB. You can start typing."
+        message = (
+            f"Downloading {news.model} (licence {licence or 'not stated'}): {done:,.0f} of {total:,.0f} MB"
+        )
         self.model_notice.say(message, {"Cancel": self.engine.cancel_download}, progress=done / (total or 1))
 
     def _show_refusal(self, reason: str) -> None:

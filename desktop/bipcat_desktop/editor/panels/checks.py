@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from bipcat import Content, Span
 from bipcat.command import describe
-from bipcat_desktop.assist import Finding, Kind, dictionary_folder
+from bipcat_desktop.assist import Consistency, Finding, Kind, dictionary_folder
 from bipcat_desktop.documents import State
 from bipcat_desktop.editor.view.controls import choose, column, counted, label, table, tooltip
 from bipcat_desktop.editor.view.grid import Grid
@@ -50,19 +50,24 @@ class ChecksPanel(QWidget):
             return
         self._stale.clear()
         self.summary.setText("Checking…")
-        checker = self._aids.checker
-        segments = [
-            each._replace(target=Content()) if each.state is State.OPEN else each
-            for each in self._job.segments
-        ]
+        checker, segments = self._aids.checker, list(self._job.segments)
+        found: dict[int, list[Finding]] = {}
 
-        def check() -> Iterator[dict[int, list[Finding]]]:
-            found: dict[int, list[Finding]] = {}
-            for index, finding in checker.check_all(segments):
-                found.setdefault(index, []).append(finding)
-            yield found
+        def check() -> Iterator[float]:
+            consistency = Consistency(segments)
+            for index, segment in enumerate(segments):
+                if segment.editable and segment.state is not State.OPEN:
+                    found[index] = checker.check(segment.source, segment.target) + consistency.check(index)
+                if index % _CHECKED_AT_ONCE == 0:
+                    yield index / len(segments)
+            yield 1
 
-        self._aids.loader.submit(check, self._take, topic="checks")
+        def report(share: float) -> None:
+            self.summary.setText(f"Checking… {share:.0%}")
+            if share == 1:
+                self._take({index: findings for index, findings in found.items() if findings})
+
+        self._aids.loader.submit(check, report, topic="checks")
 
     def correct_spelling(self) -> None:
         """Offers corrections for the active segment's first unknown word."""

@@ -1,6 +1,5 @@
 """What the model is, what it saves, what it has learned, and the switches for that."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -62,7 +61,7 @@ class LearningPanel(QWidget):
     def __init__(self, grid: Grid, engine: Engine, aids: Aids) -> None:
         super().__init__()
         self._grid, self._engine, self._aids = grid, engine, aids
-        self._keystrokes: Counter[str] = Counter()
+        self._keystrokes: dict[str, int] = {}
         self._feedback: list[Feedback] = []
         self.about, self.savings = label("", wrap=True), label("", "heading")
         self.plot = SavingsPlot()
@@ -85,6 +84,7 @@ class LearningPanel(QWidget):
         self.pause.clicked.connect(lambda paused: self._configure(paused=paused))
         self.asking.textActivated.connect(lambda text: self._configure(prompts_per_segment=_ASKING[text]))
         self.list.currentRowChanged.connect(lambda place: self.forget.setEnabled(place >= 0))
+        grid.activated_segment.connect(self._start_counting)
         grid.typed.connect(self._count_key)
         grid.job.confirmed.connect(self._record)
         engine.status_changed.connect(self._refresh)
@@ -97,13 +97,20 @@ class LearningPanel(QWidget):
     def _configure(self, **settings: object) -> None:
         self._engine.instruct(lambda profile: profile.configure(**settings))
 
+    def _start_counting(self) -> None:
+        """Only from nothing or a machine draft: text that was typed elsewhere is no saving of ours."""
+        if (index := self._grid.index) >= 0:
+            segment = self._grid.job.segments[index]
+            if segment.machine or not self._grid.target.content:
+                self._keystrokes.setdefault(segment.id, 0)
+
     def _count_key(self) -> None:
-        self._keystrokes[self._grid.job.segments[self._grid.index].id] += 1
+        if (name := self._grid.job.segments[self._grid.index].id) in self._keystrokes:
+            self._keystrokes[name] += 1
 
     def _record(self, index: int) -> None:
-        """A segment that was confirmed without a keystroke may have been typed in another sitting."""
         segment = self._grid.job.segments[index]
-        if keys := self._keystrokes.pop(segment.id, 0):
+        if (keys := self._keystrokes.pop(segment.id, None)) is not None:
             self.plot.efforts.append((keys, len(segment.target)))
             self._show_savings()
 

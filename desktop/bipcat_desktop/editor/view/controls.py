@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -150,6 +150,8 @@ class ShortLabel(QLabel):
 class Banner(QFrame):
     """A message above the grid. Unlike a dialog, it never takes the keyboard."""
 
+    answered = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.message = label(wrap=True)
@@ -180,6 +182,7 @@ class Banner(QFrame):
             self.buttons = {text: button(text, action) for text, action in choices.items()}
             for new in self.buttons.values():
                 new.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+                new.clicked.connect(self.answered)
                 self._row.addWidget(new)
         self.setProperty("role", "trouble" if trouble else "news")
         self.style().polish(self)

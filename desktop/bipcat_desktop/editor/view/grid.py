@@ -51,6 +51,8 @@ class Grid(QTableView):
         self._set_up_table()
         for text in (self.source, self.target):
             text.stepped.connect(self.step)
+        self.source.refused.connect(self._type_in_target)
+        self.target.moved.connect(self._follow_cursor)
         self.target.edited.connect(self._take_edit)
         self.target.resized.connect(self._make_room)
         job.changed.connect(self._show_changes)
@@ -119,6 +121,9 @@ class Grid(QTableView):
         self._fit_rows(range(row + 1, len(self.rows.indexes)), room // 4)
         self.updateGeometries()
         top, height = self.verticalHeader().sectionPosition(row), self.rowHeight(row)
+        if height > room:
+            self._place_live_texts()
+            top, height = top + self.target.cursorRect().top(), self.target.cursorRect().height()
         context = max(min((room - height) // 2, room // 4), 0)
         bar.setValue(min(max(bar.value(), top + height + context - room), top - context))
         self._fitting = False
@@ -149,11 +154,9 @@ class Grid(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         in_sight = self.target.geometry().intersects(self.viewport().rect())
         super().resizeEvent(event)
-        self._tallest = 0
-        self._place_live_texts()
+        self._rewrap()
         if in_sight:
             self.reveal()
-        self.fit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if not (place := self.indexAt(event.position().toPoint())).isValid():
@@ -196,7 +199,22 @@ class Grid(QTableView):
         for column in (SOURCE, TARGET):
             header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
         self.setColumnWidth(STATE, 30)
-        header.sectionResized.connect(self.fit)
+        header.sectionResized.connect(self._rewrap)
+
+    def _rewrap(self) -> None:
+        self._place_live_texts()
+        self._tallest = 0
+        self.fit()
+
+    def _type_in_target(self, char: str) -> None:
+        self.target.setFocus()
+        self.target.insert(Content(char))
+
+    def _follow_cursor(self) -> None:
+        """For a row that is taller than the window, or has been scrolled away."""
+        spot = self.target.cursorRect().translated(self.target.pos())
+        if spot.top() < 0 or spot.bottom() > self.viewport().height():
+            self.reveal()
 
     def _load(self, cursor: int) -> None:
         segment = self.job.segments[self.index]
@@ -217,8 +235,7 @@ class Grid(QTableView):
         self.painter.typing = True
         self.job.type(self.index, self.target.content)
         self.typed.emit()
-        if not self.viewport().rect().intersects(self.target.geometry()):
-            self.reveal()
+        self._follow_cursor()
 
     def _show_changes(self, indexes: list[int]) -> None:
         if self.index in indexes and (target := self.job.target(self.index)) != self.target.content:

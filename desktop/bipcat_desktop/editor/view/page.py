@@ -1,7 +1,7 @@
 """Content as a Qt text document. Each code is one picture, so it cannot be half deleted."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -25,14 +25,14 @@ from PySide6.QtGui import (
 )
 
 from bipcat import Code, CodeKind, Content
-from bipcat_desktop.editor.view.theme import Colours, colours
+from bipcat_desktop.editor.view.theme import colours
 
 _ATOM = QTextFormat.Property.UserProperty
 _OBJECT, _LINE_BREAK = "\ufffc", "\u2028"
 # Qt would change or swallow these characters, so they too are kept behind chips.
 _RESERVED = re.compile("([\r\u2028\u2029\ufffc\ufdd0\ufdd1])")
 _NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
-_LONGEST_CAPTION = 14
+_LONGEST_LABEL = 10
 
 
 class Mark(NamedTuple):
@@ -76,7 +76,7 @@ def units(content: Content) -> int:
 
 
 @lru_cache(maxsize=512)
-def _chip(kind: CodeKind, caption: str, font: QFont, tones: Colours, scale: float) -> QImage:
+def _chip(kind: CodeKind, caption: str, font: QFont, wash: str, ink: str, scale: float) -> QImage:
     """The halves of a pair point at what they enclose."""
     height = QFontMetrics(font).height() - 1  # so that a line with chips is no taller than one without
     small = QFont(font)
@@ -96,9 +96,9 @@ def _chip(kind: CodeKind, caption: str, font: QFont, tones: Colours, scale: floa
         path.addPolygon(QPolygonF([QPointF(x, y) for x, y in (*corners, (back, height - 1))]))
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillPath(path, QColor(tones.chip))
+        painter.fillPath(path, QColor(wash))
         painter.setFont(small)
-        painter.setPen(QColor(tones.chip_ink))
+        painter.setPen(QColor(ink))
         painter.drawText(box.translated(shift / 3, 0), Qt.AlignmentFlag.AlignCenter, caption)
     return image
 
@@ -124,25 +124,27 @@ class Page(QTextDocument):
         )
         self.setDefaultTextOption(option)
 
-    def fill(self, content: Content, source: Content, marks: Iterable[Mark] = ()) -> None:
+    def fill(self, content: Content, source: Content, marks: Sequence[Mark] = ()) -> None:
         self.source = source
         cursor = QTextCursor(self)
         cursor.beginEditBlock()
         cursor.select(QTextCursor.SelectionType.Document)
         cursor.removeSelectedText()
         self._atoms.clear()
-        self.insert(cursor, content)
+        grey = next((mark.start for mark in marks if mark.look == "grey"), len(content))
+        self.insert(cursor, content[:grey])
+        self.insert(cursor, content[grey:], faint=True)
         for mark in marks:
             self.select(content, mark.start, mark.end).mergeCharFormat(style(mark.look))
         cursor.endEditBlock()
 
-    def insert(self, cursor: QTextCursor, content: Content) -> None:
+    def insert(self, cursor: QTextCursor, content: Content, *, faint: bool = False) -> None:
         cursor.beginEditBlock()
         cursor.removeSelectedText()
         for run in content.runs:
             for place, piece in enumerate(_RESERVED.split(run) if isinstance(run, str) else [run]):
                 if isinstance(piece, Code) or place % 2:
-                    cursor.insertText(_OBJECT, self._chip_format(piece))
+                    cursor.insertText(_OBJECT, self._chip_format(piece, faint))
                 else:
                     cursor.insertText(piece.replace("\n", _LINE_BREAK), QTextCharFormat())
         cursor.endEditBlock()
@@ -190,11 +192,12 @@ class Page(QTextDocument):
                 centre = QPointF((left + right) / 2, line.y() + line.ascent() / 2)
                 painter.drawEllipse(layout.position() + centre, 1.5, 1.5)
 
-    def _chip_format(self, atom: str | Code) -> QTextImageFormat:
+    def _chip_format(self, atom: str | Code, faint: bool) -> QTextImageFormat:
         kind = atom.kind if isinstance(atom, Code) else CodeKind.STANDALONE
         caption = self._caption(atom) if isinstance(atom, Code) else f"U+{ord(atom):04X}"
         scale = QGuiApplication.primaryScreen().devicePixelRatio()
-        image = _chip(kind, caption, self.defaultFont(), colours(), scale)
+        tones = (colours().line, colours().muted) if faint else (colours().chip, colours().chip_ink)
+        image = _chip(kind, caption, self.defaultFont(), *tones, scale)
         name = f"chip:{image.cacheKey()}"
         self.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
         look = QTextImageFormat()
@@ -207,7 +210,8 @@ class Page(QTextDocument):
         return look
 
     def _caption(self, code: Code) -> str:
-        """Its id, and its label if that is short. The server's codes come without labels."""
+        """Its id, and the start of its label. The server's codes come without labels."""
         label = next((each.label for each in self.source.codes if each == code), code.label)
-        short = code.kind is not CodeKind.CLOSE and 0 < len(label) <= _LONGEST_CAPTION
-        return f"{code.id} {label}" if short else code.id
+        if len(label) > _LONGEST_LABEL:
+            label = f"{label[: _LONGEST_LABEL - 1].rstrip()}…"
+        return f"{code.id} {label}" if label and code.kind is not CodeKind.CLOSE else code.id

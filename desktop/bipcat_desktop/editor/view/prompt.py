@@ -51,7 +51,7 @@ class Prompt(QWidget):
     def offer_take_back(self, reward: float | None) -> None:
         self.take_back.setVisible(reward is not None)
         if reward is not None:
-            self.take_back.setText(f"Take back {round(5 * reward)}/5 ({self._key('take_back')})")
+            self.take_back.setText(f"Rated {round(5 * reward)}/5 · {self._key('take_back')} takes it back")
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave) and watched in self.stars:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import (
@@ -18,19 +19,22 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu, QTextEdit, QToolTip
 
-from bipcat import Content
+from bipcat import Code, Content
 from bipcat_desktop.editor.keys import Keymap
 from bipcat_desktop.editor.view.controls import tooltip
 from bipcat_desktop.editor.view.page import Mark, Page, style, units
 from bipcat_desktop.editor.work.stored import decode, encode
 
 _MIME_TYPE = "application/x-bipcat-content"
+_COMMAND_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
 _SELECTABLE = Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
 
 
 class SegmentText(QTextEdit):
     stepped = Signal(int)
     """The cursor has left by the top (-1) or the bottom (1)."""
+    refused = Signal(str)
+    """A character was typed into text that cannot be changed."""
 
     def __init__(self, role: str, keymap: Keymap) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True)
@@ -110,7 +114,9 @@ class SegmentText(QTextEdit):
             if not self.textCursor().movePosition(move):
                 self.stepped.emit(step)
                 return
-        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if self.isReadOnly() and event.text().isalnum() and not event.modifiers() & _COMMAND_KEYS:
+            self.refused.emit(event.text())
+        elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -140,6 +146,8 @@ class TargetText(SegmentText):
         self.grey = Content()
         self._ghost = Page(self.font())
         self._quiet = self._composing = False
+        self._spaced: Content | None = None
+        """The content as it was when a taken word brought a space that the translator did not type."""
         self.page.contentsChanged.connect(self._notice_edit)
         self.cursorPositionChanged.connect(self._notice_move)
         self.selectionChanged.connect(self._notice_move)
@@ -192,6 +200,30 @@ class TargetText(SegmentText):
             self.setTextCursor(cursor)
             self._quiet = False
             self._notice_edit()
+
+    def take(self, start: Content) -> None:
+        """Accepts the start of the grey text."""
+        more = len(start) < len(self.grey)
+        self.insert(start)
+        self._spaced = self.content if more and start.text.endswith(" ") else None
+
+    def drop_loose_space(self) -> None:
+        if self.content is self._spaced:
+            self.select(len(self.content) - 1, len(self.content))
+            self.insert(Content())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        char = event.text()
+        tags = Content(*takewhile(lambda run: isinstance(run, Code), self.grey.runs))
+        if self.content is self._spaced and self.at_end and char in (" ", ",", ".", ")"):
+            if char != " ":
+                self.select(len(self.content) - 1, len(self.content))
+                self.insert(Content(char))
+            self._spaced = None
+        elif tags and char.isprintable() and char and self.grey.startswith(tags + char):
+            self.insert(tags + char)  # typing through the grey text brings its tags along
+        else:
+            super().keyPressEvent(event)
 
     def wanted_height(self) -> int:
         if not self.grey:

@@ -1,6 +1,7 @@
 """The memory, glossary and checks of one job, kept in step with it. Nothing slow runs on the window's thread."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -9,7 +10,7 @@ from bipcat import Feedback, Pair, Profile
 from bipcat_desktop import documents
 from bipcat_desktop.assist import Checker, Consistency, Finding, Resources, Speller, TranslationMemory
 from bipcat_desktop.editor.work.engine import Engine, Status
-from bipcat_desktop.editor.work.job import Job, is_finished
+from bipcat_desktop.editor.work.job import Job
 from bipcat_desktop.editor.work.worker import Worker
 
 
@@ -85,7 +86,11 @@ class Aids(QObject):
 
     def _add_finished(self) -> None:
         """The job's own work gives matches even with no server."""
-        self.memory.add(self._pair(segment) for segment in self._job.segments if is_finished(segment))
+        segments = enumerate(list(self._job.segments))
+        with suppress(IndexError):  # the translator has merged two segments meanwhile
+            self.memory.add(
+                self._pair(each) for index, each in segments if self._job.document.is_finished(index)
+            )
 
     def _add_confirmed(self, index: int) -> None:
         self.memory.add([self._pair(self._job.segments[index])])

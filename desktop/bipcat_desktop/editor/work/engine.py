@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -34,6 +34,11 @@ class Client:
     @property
     def languages(self) -> tuple[str | None, str | None]:
         return self.source_language, self.target_language
+
+    def allows(self, profile: str | None, source: str, target: str) -> bool:
+        """Whether all that it names agrees with these."""
+        agree = all(match(own or tag, tag) for own, tag in zip(self.languages, (source, target), strict=True))
+        return agree and self.profile in (None, profile)
 
     def between(self, source: str | None, target: str | None) -> "Client":
         """Fills in the languages that are not known yet."""
@@ -78,7 +83,8 @@ class _Link:
 
 class Engine(QObject):
     status_changed = Signal()
-    downloading = Signal(object)
+    downloading = Signal(object, str)
+    """How far the download is, and the model's licence."""
     learned = Signal()
     """The profile's feedback or settings have changed."""
     refused = Signal(str)
@@ -92,7 +98,7 @@ class Engine(QObject):
         self._link: _Link | None = None
         self._wanted: Sequence[Ticket] = ()
         self._wake = threading.Event()
-        self._closed = self._download_cancelled = False
+        self._closed = self.download_cancelled = False
         waiting = list(self._outbox.letters()) if self._outbox else []
         self._suggestions, self._feedback, self._chores = map(Worker, ("suggestions", "feedback", "chores"))
         self._feedback.submit(self._connect)  # only this worker connects, so feedback stays in order
@@ -175,11 +181,11 @@ class Engine(QObject):
         return self._chores.submit(ask, done, failed, topic=topic)
 
     def retry(self) -> None:
-        self._download_cancelled = False
+        self.download_cancelled = False
         self._wake.set()
 
     def cancel_download(self) -> None:
-        self._download_cancelled = True
+        self.download_cancelled = True
 
     def close(self) -> None:
         """Waits briefly for feedback on its way. Confirmations that miss it stay in the outbox."""
@@ -196,9 +202,10 @@ class Engine(QObject):
         ticket = Ticket(letter.source, letter.document_id, letter.segment_id, terms)
 
         def deliver(link: _Link) -> None:
-            own = link.profile.source_language, link.profile.target_language
             # A job opened under the wrong profile must not teach it another language.
-            if all(match(tag or ours, ours) for tag, ours in zip(letter.languages, own, strict=True)):
+            if Client(None, *letter.languages).allows(
+                None, link.profile.source_language, link.profile.target_language
+            ):
                 try:
                     link.segment(ticket).confirm(letter.target, feedback_id=letter.feedback_id)
                 except bipcat.InvalidInput as error:  # no later attempt would fare better
@@ -265,9 +272,18 @@ class Engine(QObject):
     def _open_profile(self) -> None:
         client = self.client
         server = bipcat.connect(client.server)
+
+        @cache
+        def licences() -> dict[str, str]:
+            models = server.models(client.source_language or "", client.target_language or "")
+            return {model.name: model.licence for model in models}
+
         try:
             profile = server.profile(
-                client.profile, *client.languages, model=client.model, progress=self._hear_download
+                client.profile,
+                *client.languages,
+                model=client.model,
+                progress=partial(self._hear_download, licences),
             )
             info = profile.info()
             if self._closed:
@@ -278,11 +294,12 @@ class Engine(QObject):
         self._link = _Link(server, profile)
         self._feedback.post(self._report, Status.READY, "", info)
 
-    def _hear_download(self, news: bipcat.Download) -> None:
-        if self._download_cancelled or self._closed:
+    def _hear_download(self, licences: Callable[[], dict[str, str]], news: bipcat.Download) -> None:
+        if self.download_cancelled or self._closed:
             raise BipcatError("the download of the model was cancelled")
-        self._feedback.post(self.downloading.emit, news)
+        self._feedback.post(self.downloading.emit, news, licences().get(news.model, ""))
 
     def _report(self, status: Status, reason: str = "", info: bipcat.ProfileInfo | None = None) -> None:
-        self.status, self.reason, self.info = status, reason, info or self.info
-        self.status_changed.emit()
+        if info or (status, reason) != (self.status, self.reason):
+            self.status, self.reason, self.info = status, reason, info or self.info
+            self.status_changed.emit()

@@ -20,7 +20,7 @@ Step = dict[int, tuple[Version, Version]]
 """One step of undo: segments' versions before and after."""
 
 
-def is_finished(segment: Segment | Version) -> bool:
+def is_finished(segment: Segment) -> bool:
     return segment.state in (State.CONFIRMED, State.APPROVED)
 
 
@@ -63,6 +63,8 @@ class Job(QObject):
         except BaseException:
             self._lock.release()
             raise
+        self.fingerprint = self.document.id
+        """Tells this job from another that is later saved under the same name."""
         self._journal: Journal | None = None
         self._series: object = None
         self._unjournalled: set[int] = set()
@@ -133,9 +135,8 @@ class Job(QObject):
             if is_open(twin) and untouched:
                 self._propagated[other] = segment.target
                 versions[other] = draft(segment.target)
-        if is_finished(segment):
-            self.confirmed.emit(index)  # it may have been confirmed in another tool, and be new to the model
         self.change(versions)
+        self._announce(index)
         return len(versions) - 1
 
     def undo(self) -> int | None:
@@ -184,6 +185,7 @@ class Job(QObject):
         self._done: list[Step] = []
         self._undone: list[Step] = []
         self._series = None
+        self._announced: dict[int, Content] = {}
         self._propagated: dict[int, Content] = {}
         self._repetitions: dict[Content, list[int]] = defaultdict(list)
         for index, segment in enumerate(self.segments):
@@ -200,7 +202,15 @@ class Job(QObject):
         self._series = None
         destination.append(step := source.pop())
         self._apply({index: versions[side] for index, versions in step.items()})
+        for index in step.keys() & self._announced.keys():
+            # Back at an earlier confirmation, which the model has since been told to replace.
+            if is_finished(self.segments[index]) and self.segments[index].target != self._announced[index]:
+                self._announce(index)
         return next(iter(step))
+
+    def _announce(self, index: int) -> None:
+        self._announced[index] = self.segments[index].target
+        self.confirmed.emit(index)
 
     def _apply(self, versions: dict[int, Version]) -> None:
         for index, version in versions.items():
@@ -211,9 +221,6 @@ class Job(QObject):
         if not self._timer.isActive():
             self._timer.start()
         self.changed.emit(list(versions))
-        for index, version in versions.items():
-            if version.state is State.CONFIRMED:
-                self.confirmed.emit(index)
 
     def _write_journal(self) -> None:
         try:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock, Thread
 from typing import NamedTuple
 
 from bipcat import Content
@@ -37,6 +38,7 @@ def _key(segment: Segment) -> str:
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._syncing = Lock()
 
     def read(self, segments: Sequence[Segment]) -> Iterator[tuple[int, Version]]:
         """The last unsaved version of each segment that has one."""
@@ -66,8 +68,12 @@ class Journal:
                 }
                 # The line break comes first, to close any line that was cut short.
                 file.write("\n" + json.dumps(entry))
-            file.flush()
-            os.fsync(file.fileno())
+        Thread(target=self._sync, daemon=True).start()  # a slow disk must not be felt in the typing
 
     def clear(self) -> None:
-        self._path.unlink(missing_ok=True)
+        with self._syncing:
+            self._path.unlink(missing_ok=True)
+
+    def _sync(self) -> None:
+        with self._syncing, suppress(OSError), self._path.open("r+b") as file:
+            os.fsync(file.fileno())
