@@ -67,6 +67,7 @@ def test_a_written_memory_reads_back(tmp_path):
         ("a.csv", "Kitchen;May 2024;\nId;Français;English;German\n1;{0};kettle;\n2;{1};lid, hinged;Deckel\n"),
         ("a.csv", ";Target (fr);Source (en)\n;{0};kettle\n;{1};lid, hinged\n"),
         ("a.tsv", "# two terms, both nouns\nkettle\t{0}\ta note\nlid, hinged\t{1}\nkettle\t{0}\n"),
+        ("a.csv", 'kettle ,{0}\n"lid,\r\nhinged",{1}\n'),
         ("a.txt", '"kettle"\t"{0}"\n"lid, hinged"\t"{1}"\n'),
     ],
 )

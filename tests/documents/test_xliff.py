@@ -228,6 +228,14 @@ def test_xliff_2_markers_protect_text_within_and_across_segments(tmp_path):
     assert f'<target>Achetez {span}.<sm id="n" translate="no"/></target>' in document.save().read_text()
 
 
+def test_the_end_of_an_overlapping_pair_never_comes_before_its_start(tmp_path):
+    source = '<bpt id="1"/>a<bpt id="2"/>b<ept id="1"/>c<ept id="2"/>'
+    document = job(tmp_path, "job.xlf", xliff1(unit(source)))
+    assert document.segments[0].source == tagged("[1|a|*2|b|1]|c|*3")
+    document.update(0, tagged("*3|A|*2|B"), DRAFT)
+    assert '>A<bpt id="2"/><ept id="2"/>B<bpt id="1"/><ept id="1"/></target>' in document.save().read_text()
+
+
 def test_a_code_that_was_moved_to_another_segment_is_neither_doubled_nor_lost(tmp_path):
     segments = (
         '<segment><source>One<ph id="1"/></source><target>Un</target></segment>'

@@ -21,12 +21,16 @@ class Bilingual(Document):
         disk.write(path, data)
         if path.resolve() == self.path.resolve():
             self._on_disk, self.modified = data, False
+        if groups := self._sharing_a_state():
+            self._keep_confirmations(path, data, groups)
+
+    def _keep_confirmations(self, path: Path, data: bytes, groups: list[range]) -> None:
         held = [
             self.segments[index].id
-            for group in self._sharing_a_state()
+            for group in groups
             if any(self.segments[index].state < State.CONFIRMED for index in group)
             for index in group
-            if self.segments[index].state is State.CONFIRMED and self.segments[index].target
+            if self.segments[index].state is State.CONFIRMED
         ]
         kept.store(path, data, {"confirmed": held, "digest": disk.digest(data)} if held else {})
 

@@ -70,6 +70,8 @@ def open_document(path: Path | str) -> Document:
     gc.disable()
     try:
         return _READERS[path.suffix.lower()](path, disk.read(path))
+    except RecursionError:
+        raise InvalidInput(f"{path}: its parts are nested too deeply") from None
     finally:
         if collecting:
             # This moves them to the oldest generation unsearched.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from functools import lru_cache
+from itertools import combinations
 
 from lxml import etree
 
@@ -107,7 +108,7 @@ class Inline:
         element.text = None
         del element[:]
         parents = [element]
-        for run in mend_codes(Content(*required), target, allowed).runs if target else ():
+        for run in self._in_order(mend_codes(Content(*required), target, allowed)) if target else ():
             if isinstance(run, str):
                 self._write_text(parents[-1], run)
                 continue
@@ -120,6 +121,20 @@ class Inline:
                 parents.append(etree.SubElement(parents[-1], original.tag, dict(original.attrib)))
             else:
                 parents.pop()
+
+    def _in_order(self, target: Content) -> list[str | Code]:
+        """The halves of a pair that overlaps another are separate codes, yet its end must not come first."""
+        runs = list(target.runs)
+        halves = [
+            key for key in self._found if key[0] in _HALVES and self._codes[key].kind is CodeKind.STANDALONE
+        ]
+        for start, end in combinations(halves, 2):
+            if _STARTS.get(end[0]) == start[0] and _linked(self._found[start], self._found[end]):
+                first, last = self._codes[start], self._codes[end]
+                if first in runs and last in runs[: runs.index(first)]:
+                    runs.remove(last)
+                    runs.insert(runs.index(first) + 1, last)
+        return runs
 
     def _write_text(self, parent: Element, text: str) -> None:
         append_text(parent, legal(text))

@@ -65,7 +65,7 @@ _TOO_DEEP = etree.XPath("/".join("*" * limits.DEPTH))
 
 
 def _parser(*, huge: bool = True) -> "etree.XMLParser[Element]":
-    options = SAFE | {"huge_tree": huge}
+    options: dict[str, Any] = SAFE | {"huge_tree": huge}
     parser: etree.XMLParser[Element] = etree.XMLParser(strip_cdata=False, collect_ids=False, **options)
     return parser
 

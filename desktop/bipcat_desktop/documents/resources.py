@@ -1,5 +1,6 @@
 """Memories and glossaries: which module reads and writes which file."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -51,7 +52,13 @@ def read_glossary(path: Path, source_language: str, target_language: str) -> lis
 
     disk.check_suffix(path, GLOSSARY_SUFFIXES, "glossary")
     read = tbx.read if path.suffix.lower() == ".tbx" else tables.read
-    return list(dict.fromkeys(read(path, source_language, target_language)))
+    terms = (Term(*map(_tidied, term)) for term in read(path, source_language, target_language))
+    return list(dict.fromkeys(filter(all, terms)))
+
+
+def _tidied(term: str) -> str:
+    """Line breaks and padding come from a cell's layout. A no-break space within a term is meant."""
+    return re.sub(r"[\x00-\x20]+", " ", term).strip()
 
 
 def write_glossary(path: Path, terms: Iterable[Term], source_language: str, target_language: str) -> None:

@@ -26,11 +26,8 @@ class Shapes:
         if not len(source) and (target is None or not len(target)):
             text, other = source.text, target is not None and target.text
             return merged((text,)) if text else EMPTY, merged((other,)) if other else EMPTY
-        shape: list[Hashable] = []
-        texts, others = (
-            self._flatten(source, shape),
-            [None] if target is None else self._flatten(target, shape),
-        )
+        shape: list[object] = []
+        texts, others = self._flatten(source, shape), self._flatten(target, shape)
         key = tuple(shape) if texts and others else None
         if codes := self._known.get(key):
             return _woven(texts, codes[0]), _woven(others, codes[1])
@@ -39,8 +36,10 @@ class Shapes:
             self._known[key] = sides[0].codes, sides[1].codes
         return sides
 
-    def _flatten(self, element: Element, shape: list[Hashable]) -> list[str | None]:
+    def _flatten(self, element: Element | None, shape: list[object]) -> list[str | None]:
         """The text before, between and after the codes; nothing if they nest, or are of a rarer kind."""
+        if element is None:
+            return [None]
         texts = [element.text]
         for child in element:
             encloses = self._encloses.get(tag := child.tag)

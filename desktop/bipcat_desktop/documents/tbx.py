@@ -28,12 +28,8 @@ def read(path: Path, source_language: str, target_language: str) -> Iterator[Ter
             sources, targets = (list(sections.values())[side] for side in sides)
             usable = [term for term in targets if not _status(term).startswith(_REJECTED)]
             usable.sort(key=lambda term: not _status(term).startswith("preferred"))
-            yield from (Term(_words(source), _words(target)) for source in sources for target in usable[:1])
+            yield from (Term(text_of(source), text_of(target)) for source in sources for target in usable[:1])
     chooser.check()
-
-
-def _words(term: Element) -> str:
-    return " ".join(filter(None, text_of(term).strip().replace("\n", " ").replace("\t", " ").split(" ")))
 
 
 def _status(term: Element) -> str:
