@@ -1,20 +1,41 @@
 """An open segment: from a typed prefix to whole words, across the parts of its source."""
 
-import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 
 from bipcat import Content
 from bipcat_server.decoding.decoder import Decoder
-from bipcat_server.decoding.policy import Choice, Policy
+from bipcat_server.decoding.division import Division, Typed
+from bipcat_server.decoding.placement import Layout
+from bipcat_server.decoding.policy import Choice, Part, Policy, Reviser
 from bipcat_server.decoding.prefix import settle, spellings
+from bipcat_server.decoding.rendering import Renderer, copied
+from bipcat_server.decoding.rules import Rules
 from bipcat_server.decoding.source import Decoded, Rendered, Source
 from bipcat_server.models.model import Direction
+from bipcat_server.models.network import Adapter
 from bipcat_server.models.vocabulary import Tokens
 
 _ALTERNATIVES_TRIED = 24
+
+
+class _Ruled:
+    """A policy for one part, with the rules after its own revisers."""
+
+    def __init__(self, policy: Policy, rules: Rules) -> None:
+        self._policy = policy
+        self._rules = rules
+        self._adapter = policy.adapter
+
+    @property
+    def adapter(self) -> Adapter:
+        return self._adapter
+
+    def revisers(self, part: Part) -> Sequence[Reviser]:
+        return [*self._policy.revisers(part), self._rules]
 
 
 class Segment:
@@ -23,15 +44,29 @@ class Segment:
         self.decoders = [Decoder(direction, part, policy) for part in source.parts]
         self._vocabulary = direction.model.vocabulary
         self._rejected: dict[tuple[int, str], set[str]] = {}
+        self.use(policy)
 
     def use(self, policy: Policy) -> None:
-        for decoder in self.decoders:
-            decoder.use(policy)
+        source = self.source
+        self._rules = [
+            Rules(source.direction, passage, decoder)
+            for passage, decoder in zip(source.passages, self.decoders, strict=True)
+        ]
+        for decoder, rules in zip(self.decoders, self._rules, strict=True):
+            decoder.use(_Ruled(policy, rules))
+        self._division = Division(source, self.decoders)
+        self._last_read: tuple[Content, Typed] | None = None
+        self._renderer: Renderer | None = None
 
     def words(self, prefix: Content, random: np.random.Generator | None = None) -> Iterator[Decoded]:
-        """The greedy or a sampled continuation. Work stops where the caller stops reading."""
-        *done, typed = self._divide(self.source.for_model(prefix)) or [""]
-        return self._from_part(len(done), typed, random)
+        """The greedy or a sampled continuation. Work stops where the caller stops reading.
+
+        A source without parts has no words, and is copied by `render`.
+        """
+        if not self.decoders:
+            return iter(())
+        typed = self._read(prefix)
+        return self._from_part(typed.part, typed.text, random)
 
     def words_after(self, word: Decoded, random: np.random.Generator) -> Iterator[Decoded]:
         """A sampled continuation of an earlier one, which keeps its words as they are."""
@@ -44,21 +79,34 @@ class Segment:
         yield from self._from_part(word.part + 1, None, random)
 
     def render(self, prefix: Content, words: Sequence[Decoded]) -> Rendered:
-        return self.source.render(prefix, words)
+        """Any leading run of a continuation's words. A longer run's rendering starts with a shorter one's."""
+        if not self.decoders:
+            return copied(self.source, prefix)
+        renderer = self._renderer
+        if (
+            not renderer
+            or renderer.prefix != prefix
+            or renderer.decoded != list(words[: len(renderer.decoded)])
+        ):
+            renderer = Renderer(self.source, self._layout, self._rules, prefix, self._read(prefix))
+        for word in words[len(renderer.decoded) :]:
+            renderer.add(word)
+        self._renderer = renderer
+        return renderer.rendered()
 
     def alternatives(self, prefix: Content, count: int) -> list[str]:
         """Different ways to end the word being typed, or to write the next."""
-        *done, typed = self._divide(self.source.for_model(prefix)) or [""]
-        if len(done) == len(self.decoders):
+        if not self.decoders:
             return []
+        part, typed, _ = self._read(prefix)
         path, fragment = settle(self._vocabulary, " " + typed)
         found: dict[str, None] = {}
-        for word in self._candidates(len(done), path, fragment):
+        for word in self._candidates(part, path, fragment):
             if text := self.render(prefix, [word]).content.text.rstrip():
                 found[text] = None
             if len(found) >= count:
                 break
-        self.decoders[len(done)].rest()
+        self.decoders[part].rest()
         return list(found)
 
     def reject(self, word: Decoded) -> None:
@@ -68,33 +116,21 @@ class Segment:
 
     def lessons(self, target: Content) -> list[tuple[int, Tokens]]:
         """A finished translation as the tokens of each part, with their end tokens."""
-        texts = self._divide(self.source.for_model(target).rstrip())
-        paths = [self._vocabulary.target_tokens(" " + text) for text in texts[: len(self.decoders)]]
-        if len(paths) < len(self.decoders):  # where the parts meet is not known
-            return []
-        fitting = [(index, path) for index, path in enumerate(paths) if len(path) < self.decoders[index].room]
-        return [(index, (*path, self._vocabulary.end)) for index, path in fitting]
+        paths = self._division.paths(target)
+        return [
+            (part, (*path, self._vocabulary.end))
+            for part, path in paths
+            if len(path) < self.decoders[part].room
+        ]
 
-    def _divide(self, typed: str) -> list[str]:
-        """The typed text of each part that it reaches. A part ends at the space where the model would end it."""
-        texts = []
-        for decoder in self.decoders[:-1]:
-            if (end := self._end_of_part(decoder, typed)) is None:
-                break
-            texts.append(typed[:end])
-            typed = typed[end:].lstrip()
-        return [*texts, typed] if self.decoders else []
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.source)
 
-    def _end_of_part(self, decoder: Decoder, typed: str) -> int | None:
-        vocabulary, usual = self._vocabulary, len(decoder.part.text)
-        for space in re.finditer(r"(?<=\S)\s", typed):
-            if space.start() >= usual / 2:
-                path = vocabulary.target_tokens(" " + typed[: space.start()])
-                if len(path) >= decoder.room or space.start() > 2 * usual + 20:
-                    return space.start()
-                if decoder.best(path, ()).token == vocabulary.end:
-                    return space.start()
-        return None
+    def _read(self, prefix: Content) -> Typed:
+        if not self._last_read or self._last_read[0] != prefix:
+            self._last_read = prefix, self._division.read(prefix)
+        return self._last_read[1]
 
     def _from_part(
         self, first: int, typed: str | None, random: np.random.Generator | None

@@ -1,16 +1,26 @@
-"""A source segment as the model reads it, and the way back from the model's words to a suggestion."""
+"""A source segment, cut into the parts that the model reads, and the forms in which its translation comes back."""
 
-import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from bipcat import Content, Term, Word
-from bipcat_server.decoding.policy import Choice, Part
+import regex
+
+from bipcat import Code, CodeKind, Content, Span, Term, Word
+from bipcat_server.decoding import literals
+from bipcat_server.decoding.passage import Passage, has_words
+from bipcat_server.decoding.policy import Choice
+from bipcat_server.decoding.scripts import is_letter
+from bipcat_server.decoding.sentences import clauses, sentences
+from bipcat_server.decoding.terms import TermIndex
 from bipcat_server.models.model import Direction
 from bipcat_server.models.vocabulary import Tokens
 
-_PART_TOKENS = 128
-_BREAKS = (r"(?<=[.!?。！？])\s+", r"(?<=[;:])\s+", r"(?<=,)\s+", r"\s+", r"(?<=.)")
+_PART_TOKENS = 100
+_PART_LITERALS = 16
+_FIRST_MARK = 0x10F000
+_WORDLIKE = regex.compile(r"""(?<=[\p{L}\d,] [("“'‘]?)\0(?=$|[\s.,;:!?)"”'’])|(?<=^|[.!?] )\0(?= \p{Ll})""")
 
 
 class Decoded(NamedTuple):
@@ -43,38 +53,87 @@ class Rendered(NamedTuple):
     """For each of the words, the index of the decoded word that it came from."""
 
 
+class Placed(NamedTuple):
+    code: Code
+    position: int
+    """In the text that `flatten` gives."""
+    separates: bool
+    """Whether it stands in place of a space, as a line break or a tab does."""
+    mark: str = ""
+    """The private character that holds its place in the text, if it stands in a sentence like a word."""
+
+
+def _marks(content: Content) -> dict[Code, str]:
+    """A character for each code that is a word of its sentence, as a variable is. It is then kept like any literal."""
+    if len(content.runs) < 2:
+        return {}
+    codes = [code for code in content.codes if code.kind is CodeKind.STANDALONE]
+    flat = "".join(
+        run if isinstance(run, str) else "\0" * (run.kind is CodeKind.STANDALONE) for run in content.runs
+    )
+    places = [match.start() for match in regex.finditer("\0", flat)]
+    if len(places) != len(codes):
+        return {}
+    wordlike = [code for code, place in zip(codes, places, strict=True) if _WORDLIKE.match(flat, place)]
+    return {code: chr(_FIRST_MARK + index) for index, code in enumerate(wordlike) if codes.count(code) == 1}
+
+
+def flatten(content: Content, marks: Mapping[Code, str]) -> tuple[str, list[Placed]]:
+    """The text without its codes, with a space wherever a standalone code is all that parts two words."""
+    texts: list[str] = []
+    codes: list[Placed] = []
+    length = first = 0
+    for run in content.runs:
+        if isinstance(run, Code):
+            codes.append(Placed(run, length, False, mark := marks.get(run, "")))
+            if mark:
+                texts.append(mark)
+                length, first = length + 1, len(codes)
+            continue
+        run = unicodedata.normalize("NFC", run)
+        between = [i for i in range(first, len(codes)) if codes[i].code.kind is CodeKind.STANDALONE]
+        if (
+            between
+            and texts
+            and is_letter(run[0])
+            and (is_letter(texts[-1][-1]) or texts[-1][-1] in ".,;:!?)")
+        ):
+            run = " " + run
+            for index in range(between[0], len(codes)):
+                codes[index] = Placed(codes[index].code, length + 1, index in between)
+        texts.append(run)
+        length, first = length + len(run), len(codes)
+    return "".join(texts), codes
+
+
 class Source:
-    def __init__(self, direction: Direction, content: Content, terms: Sequence[Term] = ()) -> None:
+    def __init__(
+        self, direction: Direction, content: Content, terms: TermIndex | Sequence[Term] = ()
+    ) -> None:
+        """Many sources with one glossary should share a `TermIndex`. With nothing to translate, there are no parts."""
         self.content = content
-        self.parts = [
-            Part(
-                text,
-                direction.source_tokens(text),
-                tuple(term for term in terms if term.source.casefold() in text.casefold()),
-            )
-            for text in _split(direction, content.text.strip(), 0)
-        ]
+        self.direction = direction
+        self.marks = _marks(content)
+        self.text, self.codes = flatten(content, self.marks)
+        index = terms if isinstance(terms, TermIndex) else TermIndex(terms)
+        worded = partial(has_words, direction.model.vocabulary)
+        self.passages: list[Passage] = []
+        if worded(self.text) or any(index.find(self.text)):
+            whole = Span(len(self.text) - len(self.text.lstrip()), len(self.text.rstrip()))
+            self.passages = [
+                Passage(direction, self.text, span, index)
+                for sentence in sentences(self.text, whole, direction.source_language, worded)
+                for span in clauses(self.text, sentence, self._fits)
+            ]
+        self.parts = [passage.part for passage in self.passages]
 
-    def for_model(self, target: Content) -> str:
-        """A prefix or a finished translation, as the model would have written it."""
-        return target.text.lstrip()
-
-    def render(self, prefix: Content, decoded: Sequence[Decoded]) -> Rendered:
-        text, words, origins = "", [], []
-        for index, word in enumerate(decoded):
-            start, text = len(text) + len(word.text) - len(word.text.lstrip()), text + word.text
-            if start < len(text):
-                words.append(Word(start, len(text), word.entropy))
-                origins.append(index)
-        return Rendered(Content(text), tuple(words), tuple(origins))
-
-
-def _split(direction: Direction, text: str, level: int) -> Iterator[str]:
-    if len(direction.source_tokens(text)) <= _PART_TOKENS:
-        yield from [text] if text else []
-    elif cuts := [m for m in re.finditer(_BREAKS[level], text) if m.end() < len(text)]:
-        cut = min(cuts, key=lambda match: abs(match.start() - len(text) / 2))
-        yield from _split(direction, text[: cut.start()], level)
-        yield from _split(direction, text[cut.end() :], level)
-    else:
-        yield from _split(direction, text, level + 1)
+    def _fits(self, text: str) -> bool:
+        vocabulary = self.direction.model.vocabulary
+        if len(text) < 2 * _PART_LITERALS:
+            return True
+        spans = literals.find(vocabulary, text)
+        if len(spans) > _PART_LITERALS:
+            return False
+        for start, end in reversed(spans):
+            text = f"{text[:start]} X1 {text[end:]}"
+        return len(vocabulary.source_tokens(text.lower() if text.isupper() else text)) <= _PART_TOKENS

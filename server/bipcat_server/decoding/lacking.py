@@ -1,0 +1,54 @@
+"""Letters that T5 lacks. It learned to write its unknown token for them, and goes astray when that is banned.
+
+So where it wants that token it gets a likely letter, which it reads as unknown. `typography` then corrects the
+letter once the rest of the word is known.
+"""
+
+from functools import lru_cache
+from math import exp
+
+import numpy as np
+
+from bipcat import languages
+from bipcat_server.decoding.policy import Distribution
+from bipcat_server.models.inputs import Floats
+from bipcat_server.models.model import Direction, Model
+
+
+@lru_cache(1 << 12)
+def _difference(model: Model, token: int) -> Floats:
+    """T5's output layer is its embedding, so a state times this is the unknown token's logit less the other's."""
+    ids = np.array([[model.vocabulary.unknown, token]])
+    unknown, other = model.network.inputs.target(ids, np.zeros(1, np.int64), 2)[0][0]
+    return np.asarray(unknown - other)
+
+
+def _letter(language: str, source: str, text: str) -> str | None:
+    starts_word = not text[-1:].isalpha()
+    if language == "de":
+        return "Ä" if starts_word else None
+    if language == "fr" and starts_word:
+        return None if any(map(str.isalpha, text)) or source[:1].islower() else "À"
+    return ("ï" if text[-1] in "aouAO" else "œ") if language == "fr" else None
+
+
+def offer_letter(
+    direction: Direction, source: str, text: str, state: Floats, distribution: Distribution, best: int
+) -> bool:
+    """Gives a letter the unknown token's probability, if that is the highest after the text. Says whether it did."""
+    model = direction.model
+    if (
+        model.shape.family != "t5"
+        or best >= model.vocabulary.size
+        or not text
+        or not (text[-1].isalpha() or text[-1] in " '’-")
+    ):
+        return False
+    lead = float(state @ _difference(model, best))
+    if lead <= 0 or not (letter := _letter(languages.primary(direction.target_language), source, text)):
+        return False
+    if model.vocabulary.target_tokens(text[-1])[-1] >= model.vocabulary.size and text[-1].isalpha():
+        return False
+    odds = distribution.probability(best) * exp(min(lead, 20))
+    distribution.revise(1 / (1 + odds), {model.vocabulary.target_tokens(letter)[0]: odds / (1 + odds)})
+    return True
