@@ -60,6 +60,7 @@ def test_resources_last_belong_to_one_profile_and_merge_between_windows(own_home
     assert Resources("../a", "en", "fr").memories == []
     assert len(Resources("../A", "en", "fr").glossary) == 0
     Resources.delete("../a", "en", "fr")
+    one.accept_word("après")  # a window that is still open does not bring the terms back
     Resources(None, "en", "fr").add_terms([SHEET])
     assert not any(b"feuille" in path.read_bytes() for path in own_home.rglob("*") if path.is_file())
 

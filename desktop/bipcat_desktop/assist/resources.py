@@ -18,6 +18,7 @@ from bipcat.languages import primary
 from bipcat_desktop.assist.glossary import Glossary, clean
 
 _FORMAT = 1
+_NOTHING = b'{"format": 1, "terms": [], "words": [], "memories": []}'
 
 
 class Resources:
@@ -31,7 +32,7 @@ class Resources:
         self.words: set[str] = set()
         self.memories: list[Path] = []
         self._path = None if profile is None else _path(profile, source_language, target_language)
-        self._stored = b""
+        self._stored = _NOTHING
         self.refresh()
 
     def add_terms(self, terms: Iterable[Term]) -> None:
@@ -81,7 +82,8 @@ class Resources:
 
     def refresh(self) -> None:
         """Takes in what other windows and commands have changed."""
-        if self._path is None or not self._path.exists() or (data := self._path.read_bytes()) == self._stored:
+        data = self._path.read_bytes() if self._path and self._path.exists() else _NOTHING
+        if data == self._stored:
             return
         try:
             fields = json.loads(data)
@@ -96,6 +98,7 @@ class Resources:
             self.glossary.remove(term)
         for term in terms:
             self.glossary.add(term)
+        self.words &= words
         self.words |= words
         self.memories, self._stored = memories, data
 

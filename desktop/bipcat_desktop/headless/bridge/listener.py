@@ -131,6 +131,8 @@ def _listen(port: int) -> list[socket.socket]:
     for host, family in (("127.0.0.1", socket.AF_INET), ("::1", socket.AF_INET6)):
         try:
             sockets.append(socket.create_server((host, port), family=family))
+            # Without this, each answer on a kept connection waits 40 ms for an acknowledgement.
+            sockets[-1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             port = sockets[0].getsockname()[1]
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
