@@ -29,6 +29,17 @@ def sides(number, tag):
     return f"<source>{sentence(number, tag)}</source>{target}"
 
 
+def annotated(number):
+    """A unit as localisation tools export it, with a state, a note and its place in the client's code."""
+    both = sides(number, "g").replace("<target>", '<target state="translated" xml:lang="fr">')
+    place = '<context context-type="sourcefile">panel.html</context>'
+    place += f'<context context-type="linenumber">{number}</context>'
+    return (
+        f'<trans-unit id="{number}" resname="panel.{number}" xml:space="preserve">\n  {both}\n'
+        f'  <context-group purpose="location">{place}</context-group>\n  <note>A hint</note>\n</trans-unit>'
+    )
+
+
 def jobs(size):
     numbers = range(size)
     yield (
@@ -37,6 +48,7 @@ def jobs(size):
     )
     units = (f'<unit id="u{n}"><segment>{sides(n, "pc")}</segment></unit>' for n in numbers)
     yield "xliff-2.0.xlf", xliff2("\n".join(units))
+    yield "annotated.xlf", xliff1("\n".join(map(annotated, numbers)))
     yield "gettext.po", po("".join(f'msgid "{sentence(5 * n + 1, "")}"\nmsgstr ""\n\n' for n in numbers))
     yield "plain.txt", "\n".join(sentence(5 * n + 1, "") for n in numbers)
     runs = (

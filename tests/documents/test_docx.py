@@ -87,7 +87,7 @@ def test_links_enclose_text_and_computed_fields_are_codes(tmp_path):
     assert list({code.id: code.label for code in segment.source.codes}.values()) == labels
 
 
-def test_any_draft_keeps_its_text_and_every_field_link_and_bookmark(tmp_path):
+def test_any_draft_keeps_its_text_and_leaves_fields_and_bookmarks_whole(tmp_path):
     chance, document = random.Random(6), job(tmp_path, "a.docx", docx(RICH))
     for _ in range(150):
         target = scrambled(

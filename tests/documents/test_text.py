@@ -65,6 +65,11 @@ def test_a_target_that_outgrows_the_encoding_turns_the_file_to_utf_8(tmp_path, e
     assert document.render() == "Café 閉店。".encode(written)
 
 
+@pytest.mark.parametrize("text", ["a +AOk- b", "a ~{ab~} b", "é", "a" * 300_000 + "é"], ids=len)
+def test_utf_8_is_never_taken_for_anything_else(tmp_path, text):
+    assert sources(job(tmp_path, "a.txt", text)) == [text]
+
+
 def test_cutting_loses_nothing(tmp_path):
     chance = random.Random(5)
     pool = [

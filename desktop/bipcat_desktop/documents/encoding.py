@@ -32,8 +32,10 @@ def marked(data: bytes) -> Encoding | None:
 def decode(data: bytes, path: Path) -> tuple[str, Encoding]:
     import chardet
 
-    name = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
-    encoding = marked(data) or Encoding(name or "undefined")
+    # Plain ASCII such as "+33-" or "~{" can pass for these two encodings of old mail.
+    unused = ("utf-7", "hz")
+    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=unused)
+    encoding = marked(data) or Encoding(found["encoding"] or "undefined")
     try:
         return data[len(encoding.mark) :].decode(encoding.name), encoding
     except UnicodeError:
