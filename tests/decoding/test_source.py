@@ -96,6 +96,7 @@ def test_lessons_hold_what_the_model_would_have_written():
     assert lessons(segment("Open <1>{name}</1> now."), " Ouvrez <1>{name}</1>\u00a0!") == [
         (0, "Ouvrez X1\u00a0!")
     ]
+    assert lessons(segment("See www.a.org/en now."), "Voir www.a.org/fr.") == [(0, "Voir X1.")]
     assert lessons(segment("STOP THE MOTOR", "de"), "DEN MOTOR ANHALTEN") == [(0, "Den Motor anhalten")]
 
 

@@ -49,6 +49,15 @@ def test_a_term_alone_or_in_capitals_keeps_the_sources_case():
     assert translate(["STOP THE PUMP"], terms=PUMP)[0].endswith(" SURPRESSEUR")
 
 
+def test_a_short_acronym_is_not_a_common_word():
+    assert [span for span, _ in TermIndex([Term("WHO", "OMS")]).find("WHO knows who")] == [(0, 3)]
+
+
+def test_long_translations_of_many_terms_still_fit_the_model():
+    parts = segment("Stop the " + "pump " * 40, terms=[Term("pump", "xq " * 60)]).source.parts
+    assert max(len(part.tokens) for part in parts) < 400
+
+
 def test_a_term_within_a_literal_is_left_alone():
     assert "/opt/pump/log" in translate(["Open /opt/pump/log now."], terms=PUMP)[0]
 

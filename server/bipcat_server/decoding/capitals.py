@@ -1,7 +1,10 @@
 """Text in capitals, which models have seldom seen. They read it in ordinary case, and the result is raised."""
 
+from collections.abc import Iterator
+
 import regex
 
+from bipcat import Span
 from bipcat_server.models.vocabulary import Vocabulary
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}{1,2}(?!\p{L}))?")
@@ -24,9 +27,18 @@ def in_capitals(vocabulary: Vocabulary, text: str) -> bool:
     )
 
 
-def units(text: str) -> list[tuple[int, int]]:
+def units(text: str) -> list[Span]:
     """The units, such as nM, whose meaning would change in capitals."""
-    return [match.span() for match in _UNIT.finditer(text) if not match[0].isupper()]
+    return [Span(*match.span()) for match in _UNIT.finditer(text) if not match[0].isupper()]
+
+
+def lowerings(vocabulary: Vocabulary, text: str) -> Iterator[tuple[int, int, str]]:
+    """Each word of a source that is neither an acronym nor part of a reference, in ordinary case."""
+    for index, match in enumerate(WORD.finditer(text)):
+        word, (start, end) = match[0], match.span()
+        ordinary = len(word) > 4 or word == "A" or (len(word) > 1 and is_common(vocabulary, word))
+        if ordinary and not text[end : end + 1].isdigit():
+            yield start, end, word.lower() if index else word.capitalize()
 
 
 def lowered(vocabulary: Vocabulary, typed: str, own: str) -> str:

@@ -75,7 +75,8 @@ class Division:
                 cut, sure_of_end = self._finished_cut(index, window, expected, left - expected)
             piece = text[start : start + cut]
             if sure and sure_of_end and piece.strip():
-                yield index, self._path(index, piece.strip())
+                lesson = passage.generalise(self._for_model(index, piece.strip()))
+                yield index, self._vocabulary.target_tokens(" " + lesson)
             start, sure = start + cut, sure_of_end
             left, source_left = left - size(piece), source_left - passage.size - 1
 

@@ -72,6 +72,22 @@ def find(vocabulary: Vocabulary, text: str) -> list[Span]:
     return merged
 
 
+def blanked(text: str, spans: list[Span]) -> str:
+    """The text with spaces in place of these stretches."""
+    pieces: list[str] = []
+    at = 0
+    for start, end in spans:
+        pieces += text[at:start], " " * (end - start)
+        at = end
+    return "".join(pieces) + text[at:]
+
+
+def replace(text: str, names: list[str]) -> str:
+    """The text with these names in place of its first addresses, placeholders and the like."""
+    left = iter(names)
+    return str(_LITERAL.sub(lambda _: next(left), text, count=len(names)))
+
+
 def without_accents(vocabulary: Vocabulary, word: str) -> str | None:
     """A common word such as "naïve" in letters that the model has, if that is possible. A name is never changed."""
     plain = "".join(
@@ -97,7 +113,7 @@ def _lacks(vocabulary: Vocabulary, character: str) -> bool:
     if character in _HARMLESS or character.isspace():
         return False
     tokens, kind = vocabulary.source_tokens(character), unicodedata.category(character)
-    if vocabulary.unknown in tokens:
+    if vocabulary.unknown in tokens or not tokens:
         return True
     if kind[0] == "S" or kind == "No" or character in "§¶†‡•·":
         return vocabulary.target_tokens(character)[-1] >= vocabulary.size

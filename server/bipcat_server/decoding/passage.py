@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from bipcat import Span, Term
+from bipcat import Span, Term, languages
 from bipcat_server.decoding import capitals, literals
 from bipcat_server.decoding.literals import STAND_INS, Literal
 from bipcat_server.decoding.policy import Part
@@ -16,11 +16,15 @@ from bipcat_server.decoding.terms import TermIndex
 from bipcat_server.models.model import Direction
 from bipcat_server.models.vocabulary import Vocabulary
 
-_UNTIDY = regex.compile(r"\s++(?=[!?.,;:](?:\s|$))|[\s\u200b]{2,}+|[^\S ]|[\u00ad\u200b\ufeff]")
+_UNTIDY = regex.compile(
+    r"(?P<before_mark>\s++(?=[!?.,;:](?:\s|$)))|\s{2,}+|[^\S ]|(?P<hidden>[\u00ad\u200b\ufeff])"
+)
 _SPACES = regex.compile(r"[^\S\u00a0\u202f]++")
 _NOT_WORDS = regex.compile(
-    rf"\d\s?(?:[kMGTmcµn]?(?:[mgLlsVWABbJ]|Hz|Pa|bit|Wh)|°[CF]|p[xt]|dpi|h|min|x)(?!{LETTER})|(?<!{LETTER})(?:[A-Z]++-?\d[A-Z\d]*+|\(?(?:[A-Za-z]|[ivx]{{2,4}})[.)]|[b-zA-Z])(?!{LETTER})"
+    rf"\d\s?(?:[kMGTmcµn]?(?:[mgLlsVWABbJ]|Hz|Pa|bit|Wh)|°[CF]|p[xt]|dpi|h|min|x)(?!{LETTER})"
+    rf"|(?<!{LETTER})(?:[A-Z]++-?\d[A-Z\d]*+|\(?(?:[A-Za-z]|[ivx]{{2,4}})[.)]|[b-zA-Z])(?!{LETTER})"
 )
+"""Units after a number, references such as A1, the labels of a list, and single letters."""
 
 
 class Edit(NamedTuple):
@@ -31,17 +35,14 @@ class Edit(NamedTuple):
 
 def has_words(vocabulary: Vocabulary, text: str) -> bool:
     """Whether there is anything to translate, besides numbers, units, literals and acronyms."""
-    for start, end in reversed(_kept(vocabulary, text)):
-        text = f"{text[:start]} {text[end:]}"
+    spans = literals.find(vocabulary, text)
+    text = literals.blanked(
+        text, [Span(a, b) for a, b in spans if not literals.without_accents(vocabulary, text[a:b])]
+    )
     words = capitals.WORD.finditer(_NOT_WORDS.sub(" ", text))
     return any(
         not word[0].isupper() or len(word[0]) > 6 or capitals.is_common(vocabulary, word[0]) for word in words
     )
-
-
-def _kept(vocabulary: Vocabulary, text: str) -> list[Span]:
-    spans = literals.find(vocabulary, text)
-    return [span for span in spans if not literals.without_accents(vocabulary, text[span.start : span.end])]
 
 
 class Passage:
@@ -49,19 +50,23 @@ class Passage:
         self.span = span
         self.text = text[span.start : span.end]
         self.size = size(self.text)
-        self.capitals = False
         self.literals: list[Literal] = []
-        self.terms: list[tuple[Span, Term]] = []
-        """With their places in the part's text. The model reads the approved translation, and mostly copies it."""
         self._direction = direction
-        self._vocabulary = direction.model.vocabulary
+        self._vocabulary = vocabulary = direction.model.vocabulary
+        self._terms: list[Term] = []
         self._moves = [(0, 0)]
-        read = self._apply(self._edits(terms))
-        self.terms = [
-            (Span(self.offset(span.start + a), self.offset(span.start + b)), term)
-            for (a, b), term in self.terms
-        ]
-        self.part = Part(read, direction.source_tokens(read), tuple(term for _, term in self.terms))
+        invisible = not self.text.strip(" \u00ad\u200b\ufeff")
+        spans = [Span(0, len(self.text))] if invisible else literals.find(vocabulary, self.text)
+        rest = literals.blanked(self.text, spans)
+        self.capitals = capitals.in_capitals(vocabulary, rest)
+        if self.capitals:
+            spans = sorted([*spans, *capitals.units(rest)])
+        approved = self._term_edits(terms, spans)
+        lowered = map(Edit._make, capitals.lowerings(vocabulary, self.text) if self.capitals else ())
+        read = self._apply([*approved, *self._literal_edits(spans, approved), *lowered, *self._space_edits()])
+        self.terms = [Span(self.offset(span.start + a), self.offset(span.start + b)) for a, b, _ in approved]
+        """Where the part's text has approved translations in place of terms. The model mostly copies them."""
+        self.part = Part(read, direction.source_tokens(read), tuple(self._terms))
 
     def offset(self, position: int) -> int:
         """From a place in the source's text to that in the part's."""
@@ -109,6 +114,11 @@ class Passage:
 
         return str(_SPACES.sub(" ", self._literal_pattern.sub(replace, typed)))
 
+    def generalise(self, hidden: str) -> str:
+        """Puts stand-ins for localised literals too, so that one segment's address is not learned for all."""
+        missing = [literal.stand_in for literal in self.literals if literal.stand_in not in hidden]
+        return literals.replace(hidden, missing) if missing else hidden
+
     def begun(self, typed: str) -> list[tuple[Literal, int]]:
         """The literals that the typed text may end in the middle of, each with how much of it is there."""
         found = []
@@ -136,74 +146,42 @@ class Passage:
             )
         )
 
-    def _edits(self, terms: TermIndex) -> Iterator[Edit]:
-        """What the model reads in place of what. Of two that overlap, the earlier holds."""
-        text, vocabulary = self.text, self._vocabulary
-        spans = literals.find(vocabulary, text)
-        rest = "".join(
-            text[a.end : b.start] + " "
-            for a, b in zip([Span(0, 0), *spans], [*spans, Span(len(text), 0)], strict=True)
-        )
-        self.capitals = capitals.in_capitals(vocabulary, rest)
-        found = [
-            (span, term)
-            for span, term in terms.find(text)
-            if not any(
-                s.start < span.end
-                and span.start < s.end
-                and not (span.start <= s.start and s.end <= span.end)
-                for s in spans
-            )
-        ]
-        if self.capitals:
-            spans = sorted(
-                [
-                    *spans,
-                    *(
-                        Span(*unit)
-                        for unit in capitals.units(text)
-                        if not any(s.start <= unit[0] < s.end for s in spans)
-                    ),
-                ]
-            )
-        for span, term in found:
-            target = " ".join(term.target.split())
-            self.terms.append((span, Term(term.source, target)))
-            yield Edit(
-                *span,
-                target[0].upper() + target[1:]
-                if span.start == 0 and text[0].isupper() and target.islower()
-                else target,
-            )
-        names = (name for name in STAND_INS if name not in text)
-        for start, end in spans:
-            if any(span.start <= start < span.end for span, _ in found):
+    def _term_edits(self, terms: TermIndex, spans: list[Span]) -> list[Edit]:
+        edits = []
+        for span, term in terms.find(self.text):
+            # A term may hold a literal, but a word within a path or an address is no term.
+            if any(start < edge < end for start, end in spans for edge in span):
                 continue
-            if plain := literals.without_accents(vocabulary, text[start:end]):
+            target = " ".join(term.target.split())
+            if span.start == 0 and self.text[0].isupper() and target.islower():
+                target = target[0].upper() + target[1:]
+            edits.append(Edit(span.start, span.end, target))
+            self._terms.append(term)
+        return edits
+
+    def _literal_edits(self, spans: list[Span], terms: list[Edit]) -> Iterator[Edit]:
+        text = self.text
+        names = (
+            name for name in STAND_INS if name not in text and all(name not in term.text for term in terms)
+        )
+        for start, end in spans:
+            if any(term.start <= start < term.end for term in terms):
+                continue
+            if plain := literals.without_accents(self._vocabulary, text[start:end]):
                 yield Edit(start, end, plain)
             elif name := next(names, None):
                 tight = is_letter(text[start - 1 : start]), is_letter(text[end : end + 1])
                 self.literals.append(Literal(text[start:end], name, tight))
                 yield Edit(start, end, " " * tight[0] + name + " " * tight[1])
-        if self.capitals:
-            for index, word in enumerate(capitals.WORD.finditer(text)):
-                in_code = text[word.end() : word.end() + 1].isdigit()
-                if not in_code and (
-                    len(word[0]) > 4
-                    or word[0] == "A"
-                    or (len(word[0]) > 1 and capitals.is_common(vocabulary, word[0]))
-                ):
-                    yield Edit(word.start(), word.end(), word[0].lower() if index else word[0].capitalize())
-        for match in _UNTIDY.finditer(text):
-            before_mark = (
-                text[match.end() : match.end() + 1] in tuple("!?.,;:")
-                and self._direction.source_language[:2] != "fr"
-            )
-            yield Edit(
-                match.start(), match.end(), "" if before_mark or match[0] in "\u00ad\u200b\ufeff" else " "
-            )
 
-    def _apply(self, edits: Iterator[Edit]) -> str:
+    def _space_edits(self) -> Iterator[Edit]:
+        spaces_marks = languages.match(self._direction.source_language, "fr")
+        for match in _UNTIDY.finditer(self.text):
+            dropped = match["hidden"] or (match["before_mark"] and not spaces_marks)
+            yield Edit(match.start(), match.end(), "" if dropped else " ")
+
+    def _apply(self, edits: list[Edit]) -> str:
+        """The text as the model reads it. Of two edits that overlap, the earlier holds."""
         taken = bytearray(len(self.text))
         kept = []
         for edit in edits:

@@ -90,6 +90,9 @@ class Renderer:
     def _spell(self, word: Decoded, passage: Passage, whole: str, start: int) -> list[str]:
         """What is shown for each character of the word."""
         shown = list(word.text)
+        if start <= 1 and whole.strip(" " + STOPS) == "À" and word.choices[-1].token == self._vocabulary.end:
+            # The model wrote nothing but its unknown token, so it has no translation.
+            return [passage.text if character == "À" else character.strip(STOPS) for character in shown]
         for begin, end, text in mends(self._language, passage.part.text, whole, start):
             # A name keeps the spelling that the source gives it.
             kept = whole[begin].isalpha() and word.text.strip(" .,;:") in passage.text

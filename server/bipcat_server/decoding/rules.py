@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import regex
 
-from bipcat import Span
 from bipcat_server.decoding.lacking import offer_letter
-from bipcat_server.decoding.literals import IN_ORDER, STAND_IN
+from bipcat_server.decoding.literals import STAND_IN
+from bipcat_server.decoding.owed import Debts, Kind, Owed
 from bipcat_server.decoding.passage import Passage, has_words
 from bipcat_server.decoding.policy import Distribution, Part
-from bipcat_server.decoding.scripts import FUNCTION_WORDS, LETTER, STOPS, is_letter, size
+from bipcat_server.decoding.scripts import FUNCTION_WORDS, STOPS, is_letter, size
 from bipcat_server.models.inputs import Floats
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Steps
@@ -28,16 +28,9 @@ if TYPE_CHECKING:
 _LOOKED_AT = 0.45
 """With this share of the attention, a stretch of the source is being translated."""
 
-_NUMBER = regex.compile(rf"(?<!{LETTER})\d++(?:[.,]\d++)*+")
-_MEASURE = regex.compile(
-    rf"(?P<unit>[$€£¥])\s?(?P<number>{_NUMBER.pattern})(?!\s?(?:[mb]illion|trillion|thousand|[kKMB]\b|m\b|bn))"
-    rf"|(?P<number>{_NUMBER.pattern})\s?(?P<unit>[%$€£¥]|°[CF]|(?:[kcmn][mgLlMVWA]|[kMG]?Hz|[kMG]Wh?|[khM]Pa)(?!{LETTER}))"
-)
-_TWELVE_HOUR = regex.compile(r"(?i)[\d:.]++\s?[ap]\.?m\b|\d0s\b")
-_SEPARATOR = regex.compile(r"(?<=\d)[\s.,'’](?=\d)")
-_LAST_DIGITS = regex.compile(rf"(?r)(?<!{LETTER})\d+$")
 _WORDS = regex.compile(r"\w+")
 _PATHS_KEPT = 8192
+_MOST_BANS = 12
 
 
 def longest_target(part: Part) -> int:
@@ -45,29 +38,14 @@ def longest_target(part: Part) -> int:
     return 3 * len(part.tokens) + 10
 
 
-class Owed(NamedTuple):
-    """Something that the translation must hold."""
+class _Step(NamedTuple):
+    """Where a token is to be chosen."""
 
+    path: Tokens
     text: str
-    tokens: slice
-    """Where it is in the source."""
-    key: str
-    """What to look for in the translation."""
-    times: int
-    """How often the source has had it so far."""
-    kind: str
-    after: str = ""
-    """The number that a unit follows."""
-
-
-def _key(text: str) -> str:
-    return str(_SEPARATOR.sub("", text)).casefold().replace("’", "'").replace("\u00a0", " ")
-
-
-def _count(owed: Owed, text: str, key: str) -> int:
-    if owed.kind == "unit" and owed.text.isalpha():
-        return len(regex.findall(rf"\d\s?{owed.text}", text))
-    return (text if owed.kind == "unit" else key).count(owed.key)
+    missing: list[Owed]
+    remembered: bool
+    """Whether the profile's memory outweighs the model here."""
 
 
 def _repeats(words: Sequence[str]) -> int:
@@ -112,37 +90,8 @@ class Rules:
         return np.asarray(weights / (weights.sum(axis=1, keepdims=True) + 1e-6))
 
     @cached_property
-    def _owed(self) -> list[Owed]:
-        passage, text = self._passage, self._source
-        found = [(span, text[span.start : span.end], "term") for span, _ in passage.terms]
-        for literal in passage.literals:
-            start = text.index(literal.stand_in)
-            found.append(
-                (
-                    Span(start, start + 2),
-                    literal.stand_in,
-                    "ordered" if IN_ORDER.search(literal.text) else "literal",
-                )
-            )
-        clock = [match.span() for match in _TWELVE_HOUR.finditer(text)]
-        found += [
-            (Span(*m.span()), m[0], "number")
-            for m in _NUMBER.finditer(text)
-            if not any(a <= m.start() < b for a, b in clock)
-        ]
-        owed: list[Owed] = []
-        for span, target, kind in found:
-            key = _key(target).strip("0") if kind == "number" else _key(target)
-            times = 1 + (kind == "term") * sum(other.key == key for other in owed)
-            owed.append(Owed(target, passage.tokens_in(*span), key, times, kind))
-        numbers = _NUMBER.findall(_key(text))
-        for match in _MEASURE.finditer(text):
-            number, unit = _key(match["number"]), match["unit"]
-            # A number that starts another could be taken for it while that is being written.
-            if sum(other.startswith(number) for other in numbers) == 1:
-                times = 1 + sum(other.text == unit for other in owed)
-                owed.append(Owed(unit, passage.tokens_in(*match.span()), unit, times, "unit", number))
-        return owed
+    def _debts(self) -> Debts:
+        return Debts(self._passage)
 
     @cached_property
     def _copied(self) -> bool:
@@ -153,101 +102,86 @@ class Rules:
         words = _WORDS.findall(self._source.lower())
         return any(_repeats(words[max(end - 24, 0) : end]) for end in range(2, len(words) + 1))
 
-    def _missing(self, text: str) -> list[Owed]:
-        """What the text still lacks and may bring next."""
-        key = _key(text) if self._owed else ""
-        missing = [owed for owed in self._owed if _count(owed, text, key) < owed.times]
-        later = [owed for owed in missing if owed.kind == "ordered"][1:]
-        return [owed for owed in missing if owed not in later]
-
     def _revise(self, path: Tokens, state: Floats, distribution: Distribution) -> None:
-        vocabulary, best = self._vocabulary, distribution.best().token
-        text = vocabulary.text(path)
-        # The memory has no say through a plain token if it also holds a typographic one.
-        remembered = best in distribution.exact and (
-            distribution.scale < 0.5 or max(distribution.exact) < vocabulary.size
-        )
-        if remembered:
+        best, exact = distribution.best().token, distribution.exact
+        text, remembered = self._vocabulary.text(path), distribution.scale < 0.5
+        # A plain mark is not the client's style if the memory also holds a typographic one.
+        if best in exact and (remembered or max(exact) < self._vocabulary.size):
             self.learned.add((*path, best))
-        missing = self._missing(text)
-        token = self._copy(text) if self._copied else self._go_on(path, text, missing)
+        step = _Step(path, text, self._debts.missing(text), remembered)
+        token = self._copy(text) if self._copied else self._go_on(step)
         if token is None:
-            if distribution.scale >= 0.5 and offer_letter(
+            if not remembered and offer_letter(
                 self._direction, self._source, text, state, distribution, best
             ):
                 best = distribution.best().token
-            for _ in range(12):
-                if not self._is_wrong(path, text, best, missing, distribution.scale < 0.5):
+            for _ in range(_MOST_BANS):
+                if not self._is_wrong(step, best):
                     break
                 distribution.ban(best)
                 best = distribution.best().token
-            token = self._due(path, text, best, missing, distribution)
-        if token is not None and token != distribution.best().token:
+            token = self._due(step, best, distribution)
+        if token is not None and token != best:
             distribution.revise(0.02, {token: 0.98})
+
+    def _first(self, text: str) -> int:
+        return self._vocabulary.target_tokens(text)[0]
 
     def _copy(self, text: str) -> int | None:
         whole = " " + self._source
-        if not whole.startswith(text):
-            return None
-        return (
-            self._vocabulary.target_tokens(whole[len(text) :])[0] if text != whole else self._vocabulary.end
-        )
+        if text == whole:
+            return self._vocabulary.end
+        return self._first(whole[len(text) :]) if whole.startswith(text) else None
 
-    def _go_on(self, path: Tokens, text: str, missing: list[Owed]) -> int | None:
+    def _go_on(self, step: _Step) -> int | None:
         """The next token of something owed that has been begun."""
-        for owed in missing:
+        for owed in step.missing:
             target, written = owed.text.lower(), ""
-            for start in range(len(path) - 1, max(len(path) - len(target) - 1, -1), -1):
-                written = self._vocabulary.piece(path[start]) + written
-                if len(written) > len(target):
+            for start in reversed(range(len(step.path))):
+                written = self._vocabulary.piece(step.path[start]) + written
+                if len(written.lstrip()) >= len(target):
                     break
                 if target.startswith(written.lstrip().lower()):
-                    self._decoder.best(path[:start], ())  # typed tokens may not have been through the rules
-                    if self._begun.get(path[:start]) == owed:
-                        return self._vocabulary.target_tokens(owed.text[len(written.lstrip()) :])[0]
+                    self._decoder.best(
+                        step.path[:start], ()
+                    )  # typed tokens may not have been through the rules
+                    if self._begun.get(step.path[:start]) == owed:
+                        return self._first(owed.text[len(written.lstrip()) :])
         return None
 
-    def _is_wrong(self, path: Tokens, text: str, token: int, missing: list[Owed], remembered: bool) -> bool:
-        piece = self._vocabulary.piece(token)
+    def _is_wrong(self, step: _Step, token: int) -> bool:
+        path, text, missing, remembered = step
+        piece, source = self._vocabulary.piece(token), self._passage.text
         after = text + piece
         if any(map(str.isdigit, piece)):
-            if (name := STAND_IN.search(after, max(len(text) - 1, 0))) and name[0] not in self._passage.text:
+            if (name := STAND_IN.search(after, max(len(text) - 1, 0))) and name[0] not in source:
                 return all(owed.text != name[0] for owed in missing)
-            digits = _LAST_DIGITS.search(after.rstrip(".,:;%)-"))
-            if (
-                digits
-                and any(owed.kind == "number" for owed in missing)
-                and not _TWELVE_HOUR.search(self._source)
-            ):
-                year = len(digits[0]) == 4 and f"{digits[0][2:]}" in _NUMBER.findall(
-                    self._source
-                )  # as in 2010-11
-                return digits[0].lstrip("0") not in _key(self._source) and not year
-        if piece.strip() == "X" and not is_letter(after[-2:-1]) and "X" not in self._passage.text:
+            if self._debts.is_invented(after, missing):
+                return True
+        if piece.strip() == "X" and not is_letter(after[-2:-1]) and "X" not in source:
             # The memory may hold the stand-ins of other segments.
-            return (remembered or bool(self._passage.literals)) and all(
-                owed.text[0] != "X" for owed in missing
-            )
-        if text.endswith(" Ä") and not piece[:1].islower() and "Ä" not in self._passage.text:
+            suspect = remembered or bool(self._passage.literals)
+            return suspect and all(owed.text[0] != "X" for owed in missing)
+        if text.endswith(" Ä") and not piece[:1].islower() and "Ä" not in source:
             return True
-        if self._closes(path, text, token, missing):
+        if self._closes(step, token):
             return not text.strip() or (not remembered and self._stops_short(path, text))
-        if len(path) > 3 and path[-1] == path[-2] == path[-3] == token and piece * 4 not in self._source:
+        if path[-3:] == (token,) * 3 and piece * 4 not in self._source and not piece.isdigit():
             return True
         if piece[:1] == " " and len(words := text.lower().split()) > 2 and (length := _repeats(words)):
             return words[-length].startswith(piece[1:].lower()) and not self._repetitive
         return False
 
-    def _closes(self, path: Tokens, text: str, token: int, missing: list[Owed]) -> bool:
+    def _closes(self, step: _Step, token: int) -> bool:
         """Whether a token ends the sentence. A full stop in a number or an abbreviation does not."""
         mark = self._vocabulary.piece(token).strip()
         if token == self._vocabulary.end:
             return True
         if not mark or mark not in STOPS or self._source[-1] not in STOPS:
             return False
-        row = self.attention(path, len(path))[0]
-        skips = not text[-1:].isdigit() and any(row[owed.tokens].sum() >= _LOOKED_AT for owed in missing)
-        return skips or bool(row[-1] >= 0.25)
+        row, word = self.attention(step.path, len(step.path))[0], step.text.rpartition(" ")[2]
+        skips = any(row[owed.tokens].sum() >= _LOOKED_AT for owed in step.missing)
+        return (skips and len(word) > 4 and word.isalpha()) or bool(row[-1] >= 0.25)
 
     def _stops_short(self, path: Tokens, text: str) -> bool:
         """Whether the translation is short, and a clause of the source has not been looked at."""
@@ -258,69 +192,65 @@ class Rules:
         unseen = self.attention(path)[:-1].max(axis=0) < 0.15
         return bool(np.convolve(unseen, np.ones(6), "valid").max() >= 6) if len(unseen) >= 6 else False
 
-    def _due(
-        self, path: Tokens, text: str, best: int, missing: list[Owed], distribution: Distribution
-    ) -> int | None:
+    def _due(self, step: _Step, best: int, distribution: Distribution) -> int | None:
         """The token that must come instead of the best one, if any."""
-        vocabulary, piece = self._vocabulary, self._vocabulary.piece(best)
-        between_words = piece[:1].isspace() or not is_letter(text[-1:]) or not is_letter(piece[:1])
-        if text[-1:].isupper() and not is_letter(text[-2:-1]) and text[-1] not in self._passage.text:
-            begun = [
-                vocabulary.target_tokens(owed.text[1])[0]
-                for owed in missing
-                if owed.kind in ("literal", "ordered") and owed.text[0] == text[-1] == "X"
-            ]
-            if begun and not (piece[:1].isdigit() and STAND_IN.match(text[-1] + piece)):
-                return max(begun, key=distribution.probability)
-        rambling = between_words and distribution.scale >= 0.5 and self._is_long(text) and self._is_own(path)
-        if rambling or self._closes(path, text, best, missing):
-            for owed in missing:
-                if owed.kind != "unit" and not self._is_waived(path, text, owed):
-                    return self._begin(path, text, owed, True)
-            if (rambling or best == vocabulary.end) and self._source[-1] in ".!?" and text[-1:].isalnum():
-                return vocabulary.target_tokens(self._source[-1])[0]
-            if (
-                best == vocabulary.end
-                and self._source[-1] in '"”'
-                and not any(mark in text[-3:] for mark in '"”“»」')
-            ):
-                return (
-                    vocabulary.target_tokens('"')[0]
-                    if self._is_own(path) and not any(mark in self._source[:-1] for mark in '"“')
-                    else None
-                )
-            return vocabulary.end if rambling else None
-        if text[-1:].isdigit() and distribution.scale >= 0.5 and not piece[:1].isdigit():
-            number = _NUMBER.findall(_key(text))[-1:]
-            for unit in missing:
-                if unit.kind == "unit" and [unit.after] == number:
-                    first = self._begin(path, text, unit, unit.text != "%" or piece[:1].isspace())
-                    return best if piece.strip() and piece.strip().startswith(unit.text) else first
-        terms = [owed for owed in missing if owed.kind == "term"]
-        if terms and between_words and piece.strip()[:1].isalnum():
-            row = self.attention(path, len(path))[0]
-            owed = max(terms, key=lambda owed: row[owed.tokens].sum())
-            agrees = owed.text.lower().startswith(piece.strip().lower())
-            if row[owed.tokens].sum() >= _LOOKED_AT and piece.strip().lower() not in FUNCTION_WORDS:
-                first = self._begin(path, text, owed, piece[:1].isspace())
-                return best if agrees else first
-        return None
+        path, text, missing, remembered = step
+        piece = self._vocabulary.piece(best)
+        if text[-1:] == "X" and not is_letter(text[-2:-1]) and "X" not in self._passage.text:
+            digits = [self._first(owed.text[1]) for owed in missing if STAND_IN.fullmatch(owed.text)]
+            if digits and not STAND_IN.match("X" + piece):
+                return max(digits, key=distribution.probability)
+        if missing and (digit := self._debts.next_digit(text, piece, missing)):
+            return self._first(digit)
+        between_words = not (is_letter(text[-1:]) and is_letter(piece[:1]))
+        if between_words and not remembered and self._rambles(text) and self._is_own(path):
+            return self._ending(step, self._vocabulary.end)
+        if self._closes(step, best):
+            return self._ending(step, best)
+        number_ends = text[-1:].isdigit() and not piece[:1].isdigit()
+        if number_ends and not remembered and (unit := self._debts.unit_after(text, missing)):
+            first = self._begin(step, unit, spaced=unit.text != "%" or piece[:1].isspace())
+            return best if piece.strip().startswith(unit.text) else first
+        return self._term(step, best) if missing and between_words else None
 
-    def _is_long(self, text: str) -> bool:
-        if (
-            self._repetitive
-            and len(text.split()) >= 1.2 * len(self._source.split())
-            and _repeats(text.lower().split())
-        ):
+    def _ending(self, step: _Step, closing: int) -> int:
+        """What must come before the sentence ends, or else the token that ends it."""
+        path, text, source = step.path, step.text, self._source
+        for owed in step.missing:
+            if owed.kind is not Kind.UNIT and not self._is_waived(path, text, owed):
+                return self._begin(step, owed, spaced=True)
+        if closing == self._vocabulary.end and source[-1] in ".!?" and text[-1:].isalnum():
+            return self._first(source[-1])
+        # A quotation that an earlier part opened must be closed.
+        unopened = source[-1] in '"”' and not any(mark in source[:-1] for mark in '"“')
+        if closing == self._vocabulary.end and unopened and text[-1:] in tuple(STOPS) and self._is_own(path):
+            return self._first('"')
+        return closing
+
+    def _term(self, step: _Step, best: int) -> int | None:
+        """The start of an approved translation, if the model is about to put another word for its term."""
+        piece = self._vocabulary.piece(best)
+        word, terms = piece.strip().lower(), [owed for owed in step.missing if owed.kind is Kind.TERM]
+        if not terms or not word[:1].isalnum() or word in FUNCTION_WORDS:
+            return None
+        row = self.attention(step.path, len(step.path))[0]
+        term = max(terms, key=lambda owed: row[owed.tokens].sum())
+        if row[term.tokens].sum() < _LOOKED_AT:
+            return None
+        first = self._begin(step, term, spaced=piece[0].isspace())
+        return best if term.text.lower().startswith(word) else first
+
+    def _rambles(self, text: str) -> bool:
+        if size(text) > 2.2 * size(self._source) + 24:
             return True
-        return size(text) > 2.2 * size(self._source) + 24
+        words = text.lower().split() if self._repetitive else []
+        return len(words) > self._source.count(" ") + 1 and _repeats(words) > 0
 
-    def _begin(self, path: Tokens, text: str, owed: Owed, spaced: bool) -> int:
-        self._begun[path] = owed
-        target = (
-            owed.text if text.strip() or self._source[0].islower() else owed.text[0].upper() + owed.text[1:]
-        )
-        return self._vocabulary.target_tokens(" " * (spaced and not text[-1:].isspace()) + target)[0]
+    def _begin(self, step: _Step, owed: Owed, spaced: bool) -> int:
+        self._begun[step.path] = owed
+        starts = not step.text.strip() and not self._source[0].islower()
+        target = owed.text[0].upper() + owed.text[1:] if starts else owed.text
+        return self._first(" " * (spaced and not step.text[-1:].isspace()) + target)
 
     def _is_own(self, path: Tokens) -> bool:
         """Whether the model would have chosen the path's last token."""
@@ -331,6 +261,6 @@ class Rules:
         if not path or (text[-1] in STOPS and not self._is_own(path)):
             return bool(path)
         steps = np.flatnonzero(self.attention(path)[:-1, owed.tokens].sum(axis=1) >= _LOOKED_AT)
-        if owed.kind == "term" or (owed.kind == "number" and len(owed.text) <= 2):
+        if owed.kind is Kind.TERM or (owed.kind is Kind.NUMBER and len(owed.text) <= 2):
             return len(steps) > 0  # it was inflected, or written in words
         return any(not self._is_own(path[: step + 1]) for step in steps)

@@ -19,6 +19,7 @@ from bipcat_server.models.vocabulary import Tokens
 
 _PART_TOKENS = 100
 _PART_LITERALS = 16
+_TERM_TOKENS = 250
 _FIRST_MARK = 0x10F000
 _WORDLIKE = regex.compile(r"""(?<=[\p{L}\d,] [("“'‘]?)\0(?=$|[\s.,;:!?)"”'’])|(?<=^|[.!?] )\0(?= \p{Ll})""")
 
@@ -123,17 +124,17 @@ class Source:
             self.passages = [
                 Passage(direction, self.text, span, index)
                 for sentence in sentences(self.text, whole, direction.source_language, worded)
-                for span in clauses(self.text, sentence, self._fits)
+                for span in clauses(self.text, sentence, partial(self._fits, index))
             ]
         self.parts = [passage.part for passage in self.passages]
 
-    def _fits(self, text: str) -> bool:
-        vocabulary = self.direction.model.vocabulary
-        if len(text) < 2 * _PART_LITERALS:
-            return True
-        spans = literals.find(vocabulary, text)
+    def _fits(self, terms: TermIndex, text: str) -> bool:
+        count = self.direction.model.vocabulary.source_tokens
+        spans = literals.find(self.direction.model.vocabulary, text)
         if len(spans) > _PART_LITERALS:
             return False
-        for start, end in reversed(spans):
-            text = f"{text[:start]} X1 {text[end:]}"
-        return len(vocabulary.source_tokens(text.lower() if text.isupper() else text)) <= _PART_TOKENS
+        rest = literals.blanked(text, spans)
+        return (
+            len(count(rest.lower() if rest.isupper() else rest)) + 3 * len(spans) <= _PART_TOKENS
+            and sum(len(count(term.target)) for _, term in terms.find(text)) <= _TERM_TOKENS
+        )

@@ -9,6 +9,8 @@ from bipcat import Span, Term
 from bipcat_server.decoding.scripts import LETTER
 
 _WORD = regex.compile(rf"{LETTER}++|\S")
+_LONGEST = 200
+"""A longer translation is an explanation, and does not belong in a sentence."""
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -17,13 +19,13 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 class TermIndex:
-    """Matches whole words in any case. Of several translations of one term, the first is used."""
+    """Matches whole words in any case, but WHO is not "who". Of several translations, the first is used."""
 
     def __init__(self, terms: Iterable[Term] = ()) -> None:
         self._terms: dict[tuple[str, ...], Term] = {}
         self._lengths: dict[str, set[int]] = {}
         for term in terms:
-            if (words := _words(term.source)) and term.target.strip():
+            if (words := _words(term.source)) and 0 < len(term.target.strip()) <= _LONGEST:
                 self._terms.setdefault(words, term)
                 self._lengths.setdefault(words[0], set()).add(len(words))
 
@@ -37,6 +39,8 @@ class TermIndex:
                 if index + length <= len(words) and (
                     term := self._terms.get(tuple(words[index : index + length]))
                 ):
+                    if len(term.source) <= 3 and term.source.isupper() and not matches[index][0].isupper():
+                        continue
                     end = index + length
                     yield Span(matches[index].start(), matches[end - 1].end()), term
                     break

@@ -19,6 +19,8 @@ _FORMULA = regex.compile(r"=\S|\w\([^\s)]{2}")
 def _mends(tag: str) -> tuple[regex.Pattern[str], list[str]]:
     language, region = languages.primary(tag), tag.rpartition("-")[2].upper()
     mends = [(r"(?<=[\p{L}\d)]) (?=[.,](?:\s|$))", "")]
+    if language in ("fr", "de"):  # a model may group a number's thousands and forget its decimal comma
+        mends.append((r"(?<=\d[ .]\d{3})\.(?=\d{1,2}\b)", ","))
     if language == "fr":
         spaced = ":" if region in ("CA", "CH") else ":;!?"
         mends += [
