@@ -1,6 +1,7 @@
 """Text in capitals, which models have seldom seen. They read it in ordinary case, and the result is raised."""
 
 from collections.abc import Iterator
+from itertools import count
 
 import regex
 
@@ -43,22 +44,20 @@ def lowerings(vocabulary: Vocabulary, text: str) -> Iterator[tuple[int, int, str
 
 def lowered(vocabulary: Vocabulary, typed: str, own: str) -> str:
     """A translation in capitals as the model would have written it. `own` is what it writes unprompted."""
-    if own[: len(typed)].upper() == typed:
-        return own[: len(typed)]
-    forms = {word.upper(): word for word in reversed(_ANY_WORD.findall(own))}
+    words, places = _ANY_WORD.findall(own), count()
 
     def lower(match: regex.Match[str]) -> str:
         word: str = match[0]
+        place = next(places)
         if not word.isupper() or not word.isalpha():
             return word
-        form = forms.get(word)
-        if form is None and match.end() == len(typed):  # the word may be unfinished
-            begun = (known for raised, known in forms.items() if raised.startswith(word))
-            form = next((known[: len(word)] for known in begun if known[: len(word)].upper() == word), None)
+        # The word in the same place is tried first. The last one typed may be unfinished.
+        known = (form[: len(word)] if match.end() == len(typed) else form for form in words[place:] + words)
+        form = next((form for form in known if form.upper() == word), None)
         if form is None:  # German nouns have fewer pieces with their capital
             form = min(word.lower(), word.title(), key=lambda form: len(vocabulary.target_tokens(" " + form)))
-        if match.start() == 0:
+        if place == 0:
             return form[0].upper() + form[1:]
-        return form.lower() if own.startswith(form) and form.istitle() else form
+        return form.lower() if form == own[: len(form)] and form not in words[1:] and len(form) > 1 else form
 
     return str(_ANY_WORD.sub(lower, typed))

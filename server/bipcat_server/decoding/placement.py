@@ -146,7 +146,7 @@ class Placer:
                 if (
                     peak >= self._tokens(passage, index, index).start
                     and _WORD.match(unit.text)
-                    and not self._hugs_left(index)
+                    and (index in layout.closes or not self._hugs_left(index))
                 ):
                     found += self._place(index) + self._place(layout.closes.get(index, index))
             elif self._opens(passage, index, unit, following):
@@ -159,11 +159,14 @@ class Placer:
         peak = int(following.weights.argmax())
         while True:
             for index in self._waiting(passage):
-                alone = index not in self._layout.closes and self._hugs_left(index) and self._is_free(index)
-                if (
-                    alone
-                    and int(unit.weights.argmax()) + 1 >= self._tokens(passage, index, index).start <= peak
-                ):
+                if index in self._layout.closes or not self._hugs_left(index) or not self._is_free(index):
+                    continue
+                start = self._tokens(passage, index, index).start
+                # One that follows the passage's last word waits for the translation's last.
+                inner = _WORD.search(
+                    self._layout.source.text, self._layout.positions[index], passage.span.end
+                )
+                if inner and start <= min(int(unit.weights.argmax()) + 1, peak):
                     found += self._place(index)
             if not self._stack or not self._closes(passage, self._stack[-1], unit, following, seen):
                 return found
@@ -171,6 +174,8 @@ class Placer:
 
     def _opens(self, passage: Passage, pair: int, unit: Unit, following: Unit | None) -> bool:
         text = self._layout.text(pair).strip()
+        if name := self._only_literal(passage, pair):
+            return unit.text == name
         if not _WORD.match(unit.text):
             return (text.startswith(unit.text) and self._share(passage, pair, unit) >= _OPENS) or (
                 unit.text in '"«„“' and text[0] in '"“«„'
@@ -191,6 +196,8 @@ class Placer:
         if layout.positions[layout.closes[pair]] >= passage.span.end:
             return False
         text = layout.text(pair).strip()
+        if unit.text == self._only_literal(passage, pair):
+            return True
         if following.text and not _WORD.match(following.text) and following.text not in "-'’":
             if following.text in text or (following.text in '"»“”' and text[-1:] in '"”»“'):
                 return (
@@ -216,6 +223,14 @@ class Placer:
             and self._share(passage, pair, unit) < _STAYS
             and unit.text.lower() not in FUNCTION_WORDS
         )
+
+    def _only_literal(self, passage: Passage, pair: int) -> str | None:
+        """The stand-in of the literal that is all that a pair holds, as a link's address often is."""
+        start, end = (
+            passage.offset(self._layout.positions[index]) for index in (pair, self._layout.closes[pair])
+        )
+        text = passage.part.text[start:end].strip()
+        return text if any(literal.stand_in == text for literal in passage.literals) else None
 
     def _waiting(self, passage: Passage) -> list[int]:
         layout = self._layout

@@ -1,9 +1,10 @@
 """From the model's words to a suggestion: literals back in, punctuation mended, codes and white space in place."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
+from typing import NamedTuple
 
-import numpy as np
 import regex
 
 from bipcat import Code, CodeKind, Content, Word, languages
@@ -15,10 +16,21 @@ from bipcat_server.decoding.rules import Rules
 from bipcat_server.decoding.scripts import LETTER, STOPS, UNSPACED_LANGUAGES, is_letter
 from bipcat_server.decoding.source import Decoded, Placed, Rendered, Source
 from bipcat_server.decoding.typography import mends
+from bipcat_server.models.inputs import Floats
 
 _UNIT = regex.compile(rf"\p{{L}}{{1,2}}['’](?=\p{{L}})|{LETTER}++|\S")
 _MARKS = regex.compile(rf"(?r)\s?[{STOPS}:;]+$")
 _WORD = regex.compile(r"[\S\u00a0\u202f]+")
+_LONGEST_WORD = 80
+
+
+class _Written(NamedTuple):
+    """A unit, and its place in the word that is being rendered."""
+
+    start: int
+    end: int
+    unit: Unit
+    seen: Floats
 
 
 def copied(source: Source, prefix: Content) -> Rendered:
@@ -43,6 +55,7 @@ class Renderer:
         self._source = source
         self._vocabulary = source.direction.model.vocabulary
         self._language = source.direction.target_language
+        self._unspaced = languages.primary(self._language) in UNSPACED_LANGUAGES
         self._rules = rules
         self._typed = typed
         self._placer = Placer(layout, prefix)
@@ -65,7 +78,11 @@ class Renderer:
         shown = self._spell(word, passage, whole, start)
         lead = len(word.text) - len(word.text.lstrip(" "))
         space = self._space(word, passage, "".join(shown[:lead]), sum(map(len, shown[lead:])))
-        items: list[str | Code] = self._head() if first else []
+        items: list[str | Code] = []
+        if word.part != self._part:
+            items = self._gap(self._source.passages[word.part - 1].span.end, passage)
+        elif first and not self.prefix.text.strip():
+            items = self._gap(min(len(self.prefix.text), passage.span.start), passage)
         items += self._placer.marked(self._typed.literal_rest if first else "")
         if self._placer.done:
             items += [space, *self._placer.marked("".join(shown[lead:]))]
@@ -135,13 +152,11 @@ class Renderer:
         return False
 
     def _space(self, word: Decoded, passage: Passage, space: str, length: int) -> str:
-        """What goes before a word: between parts what the source has, and in wrapped text perhaps a new line."""
+        """What goes before a word: after a gap nothing more, and in wrapped text perhaps a new line."""
         source = self._source
         if word.part != self._part:
-            gap = source.text[source.passages[word.part - 1].span.end : passage.span.start]
-            if languages.primary(self._language) in UNSPACED_LANGUAGES:
-                return gap if gap.strip(" ") else ""
-            return gap or " "
+            touching = source.passages[word.part - 1].span.end == passage.span.start
+            return " " if touching and not self._unspaced else ""
         if not self.decoded and (code := self._placer.last) and code.code.kind is CodeKind.STANDALONE:
             if code.separates:
                 return ""
@@ -158,75 +173,53 @@ class Renderer:
         around = self._source.text[max(placed.position - 1, 0) : placed.position + 1]
         return placed.code.kind is CodeKind.STANDALONE and len(around) == 2 and around.isspace()
 
+    def _units(self, word: Decoded, whole: str, start: int) -> tuple[list[_Written], Unit | None]:
+        """The word's units, after the last one that was typed, and the attention for whatever comes next."""
+        ends = word.path[-1] == self._vocabulary.end
+        path = word.path[:-1] if ends else word.path
+        rows = self._rules[word.part].attention(path)
+        token_ends = list(accumulate(len(self._vocabulary.piece(token)) for token in path))
+        spans = [match.span() for match in _UNIT.finditer(whole, max(start - _LONGEST_WORD, 0))]
+        # A pair may end right after what was typed; after a suggested word, that has been decided.
+        typed = [span for span in spans if span[1] <= start][-1:] if not self.decoded else []
+        units = []
+        for begin, end in typed + [span for span in spans if span[1] > start]:
+            first, last = bisect_right(token_ends, begin), bisect_right(token_ends, end - 1) + 1
+            unit = Unit(whole[begin:end], rows[first:last].mean(axis=0))
+            units.append(_Written(begin - start, end - start, unit, rows[:last].max(axis=0)))
+        return units, None if ends else Unit("", rows[-1])
+
     def _with_codes(
         self, word: Decoded, passage: Passage, whole: str, start: int, shown: list[str], space: str
     ) -> list[str | Code]:
-        placer, vocabulary, path = self._placer, self._vocabulary, word.path
-        ends = path[-1] == vocabulary.end
-        path = path[:-1] if ends else path
-        rows = self._rules[word.part].attention(path)
-        token_ends = np.array(list(accumulate(len(vocabulary.piece(token)) for token in path)))
-
-        def unit(begin: int, end: int) -> tuple[Unit, int]:
-            first, last = np.searchsorted(token_ends, [begin, end - 1], side="right")
-            return Unit(whole[begin:end], rows[first : last + 1].mean(axis=0)), int(last) + 1
-
-        spans = [
-            match.span()
-            for match in _UNIT.finditer(whole, whole.rfind(" ", 0, start + 1) + 1 if start else 0)
-        ]
-        if not spans or (
-            spans[0][0] >= start > 0 and not self.decoded
-        ):  # the typed word before may end a pair
-            spans[:0] = [match.span() for match in _UNIT.finditer(whole, max(start - 40, 0), start)][-1:]
-        units = [unit(*span) for span in spans]
-        ahead = Unit("", rows[-1])
-        marks = _MARKS.search(whole) if ends else None
+        placer, (units, ahead) = self._placer, self._units(word, whole, start)
+        marks = None if ahead else _MARKS.search(whole)
+        just_opened = placer.last and placer.last.code.kind is CodeKind.OPEN
         items: list[str | Code] = []
-        at = start + len(word.text) - len(word.text.lstrip(" "))
-        for index, ((begin, end), (this, read)) in enumerate(zip(spans, units, strict=True)):
-            following = units[index + 1][0] if index + 1 < len(units) else None
-            if begin >= start:
-                if marks and begin >= marks.start():
-                    source_marks = _MARKS.search(passage.text)
-                    items += self._spaced(
-                        placer.closing(
-                            passage.span.start + (source_marks.start() if source_marks else len(passage.text))
-                        ),
-                        after=True,
-                    )
-                    opening = []
-                else:
-                    opening = placer.before(passage, this, following or (None if ends else ahead))
-                if space and any(placed.separates for placed in opening):
-                    space = ""
-                closed = next(
-                    (i for i, placed in enumerate(opening) if placed.code.kind is not CodeKind.CLOSE),
-                    len(opening),
-                )
+        at = len(word.text) - len(word.text.lstrip(" "))
+        for index, (begin, end, unit, seen) in enumerate(units):
+            following = units[index + 1].unit if index + 1 < len(units) else ahead
+            if begin >= 0:
+                if marks and start + begin >= marks.start():  # what is overdue goes before the full stop
+                    last_word = passage.span.start + len(_MARKS.sub("", passage.text))
+                    items += self._spaced(placer.closing(last_word), after=True)
+                codes = placer.before(passage, unit, following)
+                closing = list(takewhile(lambda placed: placed.code.kind is CodeKind.CLOSE, codes))
+                space = "" if any(placed.separates for placed in codes) else space
                 items += [
-                    *self._spaced(opening[:closed]),
+                    *self._spaced(closing),
                     space,
-                    *shown[at - start : begin - start],
-                    *self._spaced(opening[closed:]),
+                    *shown[at:begin],
+                    *self._spaced(codes[len(closing) :]),
                 ]
                 space, at = "", begin
-            if end > start:
-                items += placer.marked("".join(shown[at - start : end - start]))
+            if end > 0:
+                items += placer.marked("".join(shown[at:end]))
                 at = end
-            just_opened = end <= start and placer.last and placer.last.code.kind is CodeKind.OPEN
-            if (
-                (end >= start or index + 1 == len(spans) or spans[index + 1][0] >= start)
-                and not just_opened
-                and (following or not ends)
-            ):
-                items += self._spaced(
-                    placer.after(passage, this, following or ahead, rows[:read].max(axis=0)), after=True
-                )
-        items += [space, *shown[at - start :]]
-        if ends:
-            items += self._spaced(placer.closing(passage.span.end), after=True)
-        return items
+            if following and (end > 0 or not just_opened):
+                items += self._spaced(placer.after(passage, unit, following, seen), after=True)
+        items += [space, *shown[at:]]
+        return items if ahead else items + self._spaced(placer.closing(passage.span.end), after=True)
 
     def _spaced(self, codes: list[Placed], after: bool = False) -> list[str | Code]:
         """The codes, with a space for each that stands between spaces."""
@@ -236,17 +229,17 @@ class Renderer:
             items += (space, placed.code) if after else (placed.code, space)
         return items
 
-    def _head(self) -> list[str | Code]:
-        """The white space and codes that the source starts with, unless the translator has begun otherwise."""
-        if self.prefix.text.strip():
-            return []
-        passage, items = self._source.passages[0], list[str | Code]()
-        for position in range(len(self.prefix.text), passage.span.start):
-            items += [
-                *(placed.code for placed in self._placer.through(position, passage)),
-                self._source.text[position],
-            ]
-        return items + [placed.code for placed in self._placer.through(passage.span.start, passage)]
+    def _gap(self, start: int, passage: Passage) -> list[str | Code]:
+        """The white space and codes of the source, from a place up to a passage."""
+        text, items = self._source.text, list[str | Code]()
+        dropped = start > 0 and self._unspaced and not text[start : passage.span.start].strip(" ")
+        for position in range(start, passage.span.start + 1):
+            codes = self._placer.through(position, passage)
+            if any(placed.separates for placed in codes):
+                items = [item for item in items if item != " "]
+            items += [placed.code for placed in codes]
+            items.append("" if dropped else text[position : min(position + 1, passage.span.start)])
+        return items
 
     def _tail(self, written: bool) -> list[str | Code]:
         """The white space and codes that the source ends with, less the white space that was typed."""
