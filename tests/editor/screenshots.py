@@ -51,7 +51,7 @@ def take(folder, home):
     translator.leave()
 
     translator = Translator(home / "Weather station.xlf", profile="Meteo Instruments", model=MODEL)
-    translator.window.resize(1280, 700)
+    translator.window.resize(1280, 760)
     translator.wait_for_model()
     translator.aids.resources.add_terms([Term("sensor", "sonde"), Term("settings", "réglages")])
     translator.aids.checks_changed.emit()
@@ -64,8 +64,12 @@ def take(folder, home):
     translator.type(" pour ouvrir les réglages.")
     translator.press("Ctrl+Return")
     while translator.wait_for_suggestion() and not is_worth_showing(translator.completion.offer.question):
-        translator.press("Shift+Return", "Ctrl+Return")
+        assert translator.grid.index + 1 < len(translator.targets), "the model asked nothing"
+        translator.press("Ctrl+G")
     translator.press("Tab")
+    if not translator.matches.list.cards:
+        translator.press("Ctrl+Shift+L", "Esc")
+        wait(lambda: translator.learning.list.cards)
     shoot("editor", translator.window)
 
     for action in ("theme_dark", "mode_guided", "checks", "learning"):

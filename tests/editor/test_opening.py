@@ -75,6 +75,17 @@ def test_a_text_takes_its_languages_from_the_profile_or_the_dialog(seat, server,
     assert (translator.engine.info.scratch, translator.languages) == (True, ("en", "fr"))
 
 
+@pytest.mark.parametrize(("typed", "tag"), [("es", "es"), ("ar", "ar"), ("Germ", "de"), ("pt_br", "pt-BR")])
+def test_a_language_is_typed_as_a_code_or_a_name(seat, no_server, tmp_path, typed, tag):
+    (tmp_path / "a.txt").write_text("One.")
+    translator = seat(tmp_path / "a.txt", source_language="en", server=no_server)
+    translator.type("acme")
+    translator.press("Tab", "Tab")
+    translator.type(typed)
+    translator.press("Return")
+    assert translator.languages == ("en", tag)
+
+
 def test_a_profile_of_other_languages_is_not_taught(seat, server, client, tmp_path):
     profile = server.profile(client, "en", "de", model=MODEL)
     translator = seat(write_job(tmp_path / "fr.xlf", "One."), profile=client)
@@ -101,12 +112,12 @@ def test_languages_that_clash_with_the_file_are_refused(seat, client, no_server,
 
 
 def test_with_no_model_it_is_still_an_editor(seat, client, tmp_path):
-    translator = seat(write_job(tmp_path / "job.xlf", "One.", languages=("xh", "gn")), profile=client)
+    translator = seat(write_job(tmp_path / "job.xlf", "One."), profile=client, model=str(tmp_path))
     wait(lambda: translator.engine.status is Status.OFFLINE)
     assert "No suggestions" in translator.model_notice.message.text()
-    translator.type("Peteĩ.")
+    translator.type("Première.")
     translator.press("Ctrl+Return", "Ctrl+S")
-    assert "Peteĩ." in translator.job.path.read_text(encoding="utf-8")
+    assert "Première." in translator.job.path.read_text(encoding="utf-8")
 
 
 def test_the_client_can_be_changed_and_the_work_stays(offline, client):

@@ -64,3 +64,6 @@ def test_a_job_is_translated_with_real_keys(screen, client, tmp_path):
     assert first.target.text == "La maison est petite."
     assert second.target == bipcat.Content("Une ", opening, "fête", closing)
     assert first.state.name == second.state.name == "CONFIRMED"
+    with bipcat.connect() as server:
+        rewards = [entry.reward for entry in server.stored_profile(client).feedback()]
+    assert 0.8 in rewards

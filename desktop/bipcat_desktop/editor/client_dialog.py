@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from PySide6.QtCore import QLocale, Qt, Signal
+from PySide6.QtCore import QLocale, Signal
+from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
 
 import bipcat
 from bipcat import InvalidInput, ModelInfo, ProfileInfo
 from bipcat.languages import match, normalise
-from bipcat_desktop.editor.view.controls import button, column, label, named, row
+from bipcat_desktop.editor.view.controls import button, column, label, row
 from bipcat_desktop.editor.work.engine import Client
 from bipcat_desktop.editor.work.worker import Worker
 
@@ -28,12 +29,20 @@ def describe_model(model: ModelInfo) -> str:
     return f"{model.name} · licence {model.licence or 'not stated'} · {size}"
 
 
-class _LanguageBox(QComboBox):
-    """Takes a language's name, or any code such as pt-BR."""
+class _Box(QComboBox):
+    """It completes nothing: that would turn a new client into an old one, and `es` into Esperanto."""
 
-    def __init__(self, name: str, tag: str | None, *, fixed: bool) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.setAccessibleName(name)
+        self.setCompleter(None)  # type: ignore[arg-type]
+
+
+class _LanguageBox(_Box):
+    """Takes a code such as pt-BR, or the start of a language's name."""
+
+    def __init__(self, name: str, tag: str | None, *, fixed: bool) -> None:
+        super().__init__(name)
         self.addItems([f"{language} ({code})" for language, code in _languages().items()])
         self.show_tag(tag)
         self.setEnabled(not fixed)
@@ -44,11 +53,18 @@ class _LanguageBox(QComboBox):
 
     @property
     def tag(self) -> str | None:
-        text = self.currentText().strip()
-        for candidate in (*re.findall(r"\((\S+)\)$", text), _languages().get(text.title(), text)):
+        text = self.currentText().strip().casefold()
+        named = [
+            code for name, code in _languages().items() if len(text) > 2 and name.casefold().startswith(text)
+        ]
+        for candidate in (*re.findall(r"\((\S+)\)$", text), *named[:1], text):
             with suppress(InvalidInput):
                 return normalise(candidate)
         return None
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.show_tag(self.tag)
+        super().focusOutEvent(event)
 
 
 class ClientDialog(QDialog):
@@ -61,14 +77,12 @@ class ClientDialog(QDialog):
         self.setWindowTitle("Whose job is this?")
         self._client = client
         self._profiles: dict[str, ProfileInfo] = {}
-        self.name = named(QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert), "Client")
-        self.name.setCompleter(None)  # type: ignore[arg-type]  # it would turn a new name into an old one
+        self.name = _Box("Client")
         self.name.setEditText(client.profile or "")
         self.source = _LanguageBox("Source language", client.source_language, fixed=fixed[0])
         self.target = _LanguageBox("Target language", client.target_language, fixed=fixed[1])
         self.model = label("", "muted", wrap=True)
         self.model.setMinimumHeight(3 * self.fontMetrics().height())
-        self.model.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.start = button("Start", lambda: self._finish(self.name.currentText().strip()))
         self.start.setDefault(True)
         self.scratch = button("Without a client", lambda: self._finish(None))

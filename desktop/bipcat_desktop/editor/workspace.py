@@ -68,9 +68,7 @@ class Workspace(QWidget):
             grid.activate(next((index for index, segment in enumerate(job.segments) if is_open(segment)), 0))
         news = [
             "" if job.segments else "This file has nothing to translate.",
-            f"Restored unsaved work in {counted(restored, 'segment')}. Undo sets it aside."
-            if restored
-            else "",
+            f"Restored unsaved work in {counted(restored, 'segment')}." if restored else "",
             *job.document.warnings,
         ]
         if any(news):

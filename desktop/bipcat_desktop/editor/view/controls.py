@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -76,7 +76,8 @@ def pick_file(
         dialog.selectFile(str(save_as))
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    # Later, so that the dialog has gone before anything else is asked.
+    dialog.fileSelected.connect(lambda name: QTimer.singleShot(0, parent, lambda: then(Path(name))))
     dialog.finished.connect(dialog.deleteLater)
     dialog.open()
 

@@ -69,7 +69,7 @@ class Grid(QTableView):
         self.target.dress(font, right_to_left=self.right_to_left[1])
         self.prompt.dress()
         self.verticalHeader().setDefaultSectionSize(QFontMetrics(font).height() + 12 + 2 * PADDING)
-        self.setColumnWidth(NUMBER, self.fontMetrics().horizontalAdvance(f"{len(self.job.segments)}") + 18)
+        self.setColumnWidth(NUMBER, self.fontMetrics().horizontalAdvance(f"{len(self.job.segments):02}") + 18)
         self.painter.forget()
         if self.index >= 0:
             self._load(len(self.target.before_cursor()))

@@ -194,6 +194,8 @@ class Page(QTextDocument):
 
     def _chip_format(self, atom: str | Code, faint: bool) -> QTextImageFormat:
         kind = atom.kind if isinstance(atom, Code) else CodeKind.STANDALONE
+        if self.right_to_left:
+            kind = {CodeKind.OPEN: CodeKind.CLOSE, CodeKind.CLOSE: CodeKind.OPEN}.get(kind, kind)
         caption = self._caption(atom) if isinstance(atom, Code) else f"U+{ord(atom):04X}"
         scale = QGuiApplication.primaryScreen().devicePixelRatio()
         tones = (colours().line, colours().muted) if faint else (colours().chip, colours().chip_ink)

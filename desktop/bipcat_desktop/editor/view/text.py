@@ -179,8 +179,8 @@ class TargetText(SegmentText):
         if not grey and not self.grey:
             return
         self.grey = grey
-        # The joint lets the line break there, so the typed words wrap exactly as they do on their own.
-        typed = self.content + ("\u200b\u200f" if self.page.right_to_left else "\u200b")
+        # The joint joins no letters and lets the line break, so the typed text lies exactly as it does alone.
+        typed = self.content + ("\u200c\u200b\u200f" if self.page.right_to_left else "\u200c\u200b")
         start = len(typed)
         looks = [
             Mark(start + mark.start, start + mark.end, mark.look.replace("doubt", "grey doubt"))

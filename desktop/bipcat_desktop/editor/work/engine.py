@@ -188,15 +188,18 @@ class Engine(QObject):
         self.download_cancelled = True
 
     def close(self) -> None:
-        """Waits briefly for feedback on its way. Confirmations that miss it stay in the outbox."""
+        """Feedback on its way gets a moment more. Confirmations that miss it stay in the outbox."""
         self._closed = True
         self._wake.set()
-        self._suggestions.stop()
-        self._chores.stop()
-        self._feedback.stop(_FAREWELL_SECONDS if self._link else 0)
+        for worker in (self._suggestions, self._chores, self._feedback):
+            worker.stop()
         if link := self._link:
-            self._link = None
-            link.server.close()
+            # Not a daemon: the program waits for it at exit, though the window does not.
+            threading.Thread(target=self._hang_up, args=(link,)).start()
+
+    def _hang_up(self, link: _Link) -> None:
+        self._feedback.join(_FAREWELL_SECONDS)
+        link.server.close()
 
     def _send(self, letter: Letter, terms: tuple[Term, ...] = ()) -> None:
         ticket = Ticket(letter.source, letter.document_id, letter.segment_id, terms)

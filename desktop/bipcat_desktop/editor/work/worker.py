@@ -78,13 +78,15 @@ class Worker:
         if not self._silent:
             self._mailbox.posted.emit(lambda: self._silent or call(*arguments))
 
-    def stop(self, wait: float = 0) -> None:
-        """Cancels the tasks that have a topic and gives the others `wait` seconds. No more is heard of any."""
+    def stop(self) -> None:
+        """Cancels the tasks that have a topic; the others still run. No more is heard of any."""
         self._silent = True
         for topic in list(self._latest):
             self.cancel(topic)
         self._tasks.put(None)
-        self._thread.join(wait)
+
+    def join(self, seconds: float) -> None:
+        self._thread.join(seconds)
 
     def _serve(self) -> None:
         while task := self._tasks.get():
