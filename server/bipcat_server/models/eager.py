@@ -1,6 +1,6 @@
-"""The transformer in PyTorch: float32 for learning and as the reference, half precision on a GPU."""
+"""The transformer in PyTorch: for learning, for decoding on a GPU, and in float32 as the reference."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -13,20 +13,25 @@ from bipcat_server.models.shape import Shape
 from bipcat_server.models.transformer import Decoded, Transformer
 from bipcat_server.models.weights import Weights
 
+Products = Callable[[Tensor, str], Tensor]
+"""Multiplies rows by the named frozen matrix."""
+
 
 class _Operators:
     """Products run in the weights' precision. Sums, norms and softmax stay in float32, where T5 needs them."""
 
-    def __init__(self, shape: Shape, weights: Weights, adapter: Mapping[str, Tensor]) -> None:
+    def __init__(
+        self, shape: Shape, weights: Weights, products: Products, adapter: Mapping[str, Tensor]
+    ) -> None:
         self._shape = shape
         self._weights = weights
+        self._products = products
         self._adapter = adapter
 
     def linear(self, x: Tensor, name: str) -> Tensor:
-        weight, bias = self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias")
         rows = x.reshape(-1, x.shape[-1])
-        y = functional.linear(rows.to(weight.dtype), weight).float()
-        if bias is not None:
+        y = self._products(rows, name)
+        if (bias := self._weights.get(f"{name}.bias")) is not None:
             y = y + bias
         if f"{name}.down" in self._adapter:
             y = torch.addmm(y, rows @ self._adapter[f"{name}.down"], self._adapter[f"{name}.up"])
@@ -58,15 +63,24 @@ class _Operators:
 
 class EagerNetwork:
     def __init__(
-        self, shape: Shape, weights: Weights, device: str = "cpu", precision: torch.dtype = torch.float32
+        self,
+        shape: Shape,
+        weights: Weights,
+        device: str = "cpu",
+        precision: torch.dtype = torch.float32,
+        products: Products | None = None,
     ) -> None:
+        """With `products`, the matrices themselves are not kept."""
         self.shape = shape
         self.device = torch.device(device)
         self.inputs = Inputs({name: weights[name].numpy() for name in TABLES})
+        self.spreads = {name: float(weights[f"{name}.weight"].std()) for name in shape.linears()}
+        """How large each linear map's weights are."""
+        self._products = products or self._product
         self._weights = {
-            name: value.to(device, precision if value.ndim == 2 else torch.float32)
+            name: value.to(device, precision if value.ndim == 2 else torch.float32, copy=value.ndim == 1)
             for name, value in weights.items()
-            if name not in TABLES
+            if name not in TABLES and not (products and value.ndim == 2)
         }
         self._placed: tuple[Adapter, dict[str, Tensor]] = ({}, {})
 
@@ -98,18 +112,18 @@ class EagerNetwork:
         parts = decoded.states, decoded.read[layer], decoded.attention[layer].mean(dim=1)
         return Steps(*(part.numpy(force=True) for part in parts))
 
-    def spread(self, name: str) -> float:
-        """The root mean square of a linear map's weights."""
-        return float(self._weights[f"{name}.weight"].square().mean().sqrt())
-
     def logits(self, states: Tensor) -> Tensor:
-        return _Operators(self.shape, self._weights, {}).linear(states, "output")
+        return _Operators(self.shape, self._weights, self._products, {}).linear(states, "output")
 
     def tensor(self, array: Floats | Ids) -> Tensor:
         return torch.from_numpy(array).to(self.device)
 
+    def _product(self, rows: Tensor, name: str) -> Tensor:
+        weight = self._weights[f"{name}.weight"]
+        return functional.linear(rows.to(weight.dtype), weight).float()
+
     def _transformer(self, adapter: Mapping[str, Tensor]) -> Transformer[Tensor]:
-        return Transformer(self.shape, _Operators(self.shape, self._weights, adapter))
+        return Transformer(self.shape, _Operators(self.shape, self._weights, self._products, adapter))
 
 
 class _Context:

@@ -55,10 +55,21 @@ class _Recorder:
         sets = [helper.make_opsetid("", 24), helper.make_opsetid(_RUNTIME, 1)]
         path.write_bytes(helper.make_model(graph, ir_version=12, opset_imports=sets).SerializeToString())
 
-    def frozen(self, x: str, name: str) -> str:
-        weight, bias = self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias")
+    def logits(self, states: str, with_bias: bool) -> str:
+        """A few of a state's dimensions are a hundred times the rest. Sorted, they coarsen only one block."""
+        shape = self._shape
+        last_norm = "decoder" if shape.norm_first else f"decoder.{shape.decoder_layers - 1}.feed"
+        order = np.argsort(np.abs(self._weights[f"{last_norm}.norm.weight"]), kind="stable")
+        sorted_states = self.node("Gather", states, self.constant(order), axis=1)
+        return self.product(
+            sorted_states,
+            self._weights["output.weight"][:, order],
+            self._weights["output.bias"] if with_bias else None,
+        )
+
+    def product(self, x: str, weight: Floats, bias: Floats | None = None) -> str:
         out, into = weight.shape
-        blocks = np.pad(weight, ((0, 0), (0, -into % _BLOCK))).reshape(out, -1, _BLOCK)
+        blocks = np.pad(np.ascontiguousarray(weight), ((0, 0), (0, -into % _BLOCK))).reshape(out, -1, _BLOCK)
         scales = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / 127
         levels = (np.rint(blocks / scales[:, :, None]) + 128).astype(np.uint8)
         inputs = [x, self.constant(levels), self.constant(scales)]
@@ -71,8 +82,9 @@ class _Recorder:
         return self.node("FusedMatMul", x, y, domain=_RUNTIME, alpha=-1.0, transB=transposed)
 
     def linear(self, x: str, name: str) -> str:
+        frozen = self.product(x, self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias"))
         low = self._minus_product(x, self.input(f"{name}.down", 2))
-        return self.add(self.frozen(x, name), self._minus_product(low, self.input(f"{name}.up", 2)))
+        return self.add(frozen, self._minus_product(low, self.input(f"{name}.up", 2)))
 
     def norm(self, x: str, name: str) -> str:
         weight, epsilon = self.constant(self._weights[f"{name}.weight"]), self._shape.norm_epsilon
@@ -132,7 +144,7 @@ def _decoder(graph: _Recorder, shape: Shape) -> None:
 
 
 def _predictor(graph: _Recorder, shape: Shape) -> None:
-    logits = graph.frozen(graph.input("states", 2), "output")
+    logits = graph.logits(graph.input("states", 2), with_bias=True)
     graph.output(logits, "logits")
     graph.output(graph.node("Softmax", logits), "probabilities")
 
@@ -145,3 +157,16 @@ def write_graphs(shape: Shape, weights: Mapping[str, Floats], folder: Path) -> N
         graph.save(folder / f"{name}.onnx")
     for name in TABLES:
         np.save(folder / f"{name}.npy", weights[name])
+
+
+def write_products(shape: Shape, weights: Mapping[str, Floats], folder: Path) -> None:
+    """Writes all that `Int8Products` reads: each frozen matrix as a graph of its own, and its transpose."""
+    for name in (*shape.linears(), "output"):
+        matrix = weights[f"{name}.weight"]
+        for label, weight in ((name, matrix), (f"{name}.transposed", matrix.T)):
+            graph = _Recorder(shape, weights)
+            x = graph.input("x", 2)
+            graph.output(
+                graph.logits(x, with_bias=False) if label == "output" else graph.product(x, weight), "y"
+            )
+            graph.save(folder / f"{label}.onnx")

@@ -13,9 +13,10 @@ from bipcat_server.models.shape import Shape
 onnxruntime.disable_telemetry_events()
 
 
-def _session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def open_graph(path: Path, threads: int, arena: bool = True) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.enable_cpu_mem_arena = arena
     options.enable_mem_pattern = False  # shapes change at every call
     options.add_session_config_entry("session.force_spinning_stop", "1")  # the next graph needs the cores
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
@@ -30,7 +31,7 @@ class Int8Network:
             {name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in TABLES}
         )
         self._encoder, self.decoder, self._predictor = (
-            _session(folder / f"{name}.onnx", threads) for name in ("encoder", "decoder", "predictor")
+            open_graph(folder / f"{name}.onnx", threads) for name in ("encoder", "decoder", "predictor")
         )
         self._no_adapter = {
             f"{name}.{half}": np.zeros(size, np.float32)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock
 
@@ -19,7 +19,8 @@ from bipcat_server.models.shape import read_json, read_shape
 from bipcat_server.models.vocabulary import Tokens, Vocabulary
 
 if TYPE_CHECKING:
-    from bipcat_server.models.eager import EagerNetwork
+    from bipcat_server.models.eager import EagerNetwork, Products
+    from bipcat_server.models.weights import Weights
 
 # PyTorch takes longer to import than all the rest takes to start, so it waits until something needs it.
 
@@ -50,30 +51,34 @@ class Model:
         self.shape = read_shape(self.folder)
         self.vocabulary = Vocabulary(self.folder, self.shape)
         self._device = device
-        self._exact: EagerNetwork | None = None
+        self._trainable: EagerNetwork | None = None
         self._lock = Lock()
         self.network: Network
         """For decoding: int8 on the CPU, half precision on a GPU."""
         if device is Device.CUDA:  # T5's activations overflow float16
             self.network = self.eager("bfloat16" if self.shape.family == "t5" else "float16")
         else:
-            self.network = Int8Network(self.shape, self._graphs(), threads)
+            self.network = Int8Network(self.shape, self._graphs("decoding"), threads)
 
     @property
-    def exact(self) -> "EagerNetwork":
-        """For learning: float32, loaded on first use."""
-        with self._lock:
-            self._exact = self._exact or self.eager("float32")
-            return self._exact
+    def trainable(self) -> "EagerNetwork":
+        """For learning, loaded on first use: int8 products on the CPU, float32 on a GPU."""
+        from bipcat_server.models.products import Int8Products
 
-    def eager(self, precision: str) -> "EagerNetwork":
+        with self._lock:
+            if self._trainable is None:
+                products = Int8Products(self._graphs("products")) if self._device is Device.CPU else None
+                self._trainable = self.eager("float32", products)
+            return self._trainable
+
+    def eager(self, precision: str, products: "Products | None" = None) -> "EagerNetwork":
         import torch
 
         from bipcat_server.models.eager import EagerNetwork
-        from bipcat_server.models.weights import read_weights
 
-        weights = read_weights(self.folder, self.shape, self.vocabulary.never)
-        return EagerNetwork(self.shape, weights, self._device.value, getattr(torch, precision))
+        return EagerNetwork(
+            self.shape, self._weights(), self._device.value, getattr(torch, precision), products
+        )
 
     def direction(self, source: str, target: str) -> "Direction":
         """Refuses a pair that the model is known not to translate."""
@@ -98,11 +103,9 @@ class Model:
             return True
         described = (self.folder / "tokenizer_config.json").exists()
         config = read_json(self.folder, "tokenizer_config.json") if described else {}
-        stated = (config.get("source_lang") or "", config.get("target_lang") or "")
+        stated = [languages.primary(config.get(side) or "") for side in ("source_lang", "target_lang")]
         # Longer names stand for groups of languages, whose members are not listed anywhere.
-        return all(
-            len(own) != 2 or languages.match(own, asked) for own, asked in zip(stated, pair, strict=True)
-        )
+        return all(len(own) != 2 or own == asked for own, asked in zip(stated, pair, strict=True))
 
     def derived(self, name: str) -> Path:
         """Where to keep something that is computed once from this model."""
@@ -110,18 +113,23 @@ class Model:
         folder.mkdir(parents=True, exist_ok=True)
         return folder / name
 
-    def _graphs(self) -> Path:
-        """The int8 graphs, made on the model's first use and kept."""
-        folder = self.derived(f"int8-{_GRAPH_FORMAT}")
+    def _weights(self) -> "Weights":
+        from bipcat_server.models.weights import read_weights
+
+        return read_weights(self.folder, self.shape, self.vocabulary.never)
+
+    def _graphs(self, kind: Literal["decoding", "products"]) -> Path:
+        """A folder of int8 graphs, made on first use and kept."""
+        folder = self.derived(f"{kind}-{_GRAPH_FORMAT}")
         with FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
-                from bipcat_server.models.graph import write_graphs
-                from bipcat_server.models.weights import read_weights
+                from bipcat_server.models import graph
 
-                weights = read_weights(self.folder, self.shape, self.vocabulary.never)
+                write = graph.write_graphs if kind == "decoding" else graph.write_products
+                weights = {name: value.numpy() for name, value in self._weights().items()}
                 with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                    (draft := Path(scratch) / "graphs").mkdir()
-                    write_graphs(self.shape, {name: value.numpy() for name, value in weights.items()}, draft)
+                    (draft := Path(scratch) / kind).mkdir()
+                    write(self.shape, weights, draft)
                     draft.rename(folder)
         return folder
 

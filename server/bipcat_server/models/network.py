@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from bipcat_server.models.inputs import Floats, Ids
+from bipcat_server.models.inputs import Floats, Ids, Inputs
 from bipcat_server.models.shape import Shape
 
 Adapter = Mapping[str, Floats]
@@ -33,6 +33,7 @@ class Context(Protocol):
 
 class Network(Protocol):
     shape: Shape
+    inputs: Inputs
 
     def encode(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> Context: ...
 

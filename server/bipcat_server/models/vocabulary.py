@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
 from bipcat import InvalidInput
-from bipcat_server.models.inputs import Ids
+from bipcat_server.models.inputs import Floats, Ids
 from bipcat_server.models.shape import Shape, read_json
 
 Tokens = tuple[int, ...]
@@ -125,6 +125,14 @@ class Vocabulary:
         starts = (text[:size] for size in range(1, min(len(text), 32)))
         found = ((self._ids.get(start.replace(" ", "▁"), self.unknown), start) for start in starts)
         return [offset + token for token, start in found if self._pieces[token] == start]
+
+    @cached_property
+    def rarity(self) -> Floats:
+        """For each token, from about 0 for the commonest in source text to about 1 for the rarest."""
+        tokens, shares = self.source_frequencies()
+        rarity = np.ones(self.size, np.float32)
+        rarity[tokens] = np.clip(-np.log(shares + 1e-12) / 10 - 0.3, 0, 1.2)
+        return rarity
 
     @cached_property
     def word_starts(self) -> Ids:
