@@ -1,6 +1,6 @@
 """The usual recipe for online adaptation, as the baseline: one full fine-tuning step a segment, in transformers.
 
-python -m tests.benchmarks.fine_tuning PAIRS.tsv --to fr [--offset N] [--limit N] [--rates 0 3e-5 1e-4 3e-4]
+python -m tests.benchmarks.fine_tuning PAIRS.tsv --to fr [--offset N] [--limit N] [--rates 0 1e-4 2e-4 4e-4]
 """
 
 import argparse
@@ -34,7 +34,7 @@ def words_right(vocabulary, words, logits):
 
 
 def run(pairs, language, rate, fused=True):
-    """Next-word accuracy in per cent, each segment scored before it is learned, and a step's median CPU time."""
+    """Next-word accuracy in per cent, each segment scored before it is learned, and each step's CPU time."""
     folder = download.fetch(MODEL, "", lambda _: None).folder
     vocabulary = Vocabulary(folder, read_shape(folder))
     model = T5ForConditionalGeneration.from_pretrained(folder).eval()
@@ -57,7 +57,7 @@ def run(pairs, language, rate, fused=True):
         seconds.append(time.process_time() - start)
         right += words_right(vocabulary, words, output.logits[0].detach())
         total += len(words)
-    return 100 * right / total, statistics.median(seconds)
+    return 100 * right / total, seconds
 
 
 def main():
@@ -66,13 +66,16 @@ def main():
     parser.add_argument("--to", default="fr")
     parser.add_argument("--offset", type=int, default=0)
     parser.add_argument("--limit", type=int, default=500)
-    parser.add_argument("--rates", type=float, nargs="+", default=[0, 3e-5, 1e-4, 3e-4])
+    parser.add_argument("--rates", type=float, nargs="+", default=[0, 1e-4, 2e-4, 4e-4])
     options = parser.parse_args()
     torch.set_num_threads(1)
     pairs = read_pairs(options.pairs)[options.offset :][: options.limit]
     for rate in options.rates:
         accuracy, seconds = run(pairs, options.to, rate)
-        print(f"{options.pairs.name} rate {rate:g}: accuracy {accuracy:.2f}, step {seconds * 1e3:.0f} ms", flush=True)
+        print(
+            f"rate {rate:g}: accuracy {accuracy:.2f}, step {statistics.median(seconds) * 1e3:.0f} ms",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

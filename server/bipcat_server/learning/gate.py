@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from bipcat_server.decoding.policy import Distribution
 from bipcat_server.learning.neighbours import FEATURES, Neighbourhood
@@ -20,14 +22,14 @@ LAYOUT = {
     "direct": (FEATURES,),
     "bias": (1,),
 }
+PRIOR = Path(__file__).with_name("gate.safetensors")
+"""Starting weights, so that the memory serves from a profile's first segment. The benchmark `gate_prior` fits them."""
 
 
 @cache
 def initial() -> Floats:
-    direct = np.zeros(FEATURES)
-    direct[[0, 2, 8]] = 6, 2, 3
-    parts = np.random.default_rng(0).normal(size=FEATURES * _WIDTH) * 0.3, np.zeros(2 * _WIDTH), direct, [-10]
-    return np.concatenate(parts).astype(np.float32)
+    weights = safetensors.numpy.load(PRIOR.read_bytes())
+    return np.concatenate([weights[name].ravel() for name in LAYOUT])
 
 
 def scores(gate: Mapping[str, Any], features: Any) -> Any:

@@ -10,46 +10,23 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import cached_property
 from threading import Lock
-from typing import NamedTuple
 
 import numpy as np
 
 from bipcat import Content
-from bipcat_server.decoding.policy import Frozen, Part
-from bipcat_server.decoding.segment import Segment
-from bipcat_server.decoding.source import Source
+from bipcat_server.decoding.policy import Part
 from bipcat_server.learning.keys import Whitening
-from bipcat_server.learning.neighbours import Neighbourhood, Remembered
+from bipcat_server.learning.neighbours import Neighbourhood
+from bipcat_server.learning.remembered import Lesson, Remembered, SourceWords, read_lessons, remember
 from bipcat_server.learning.retrieval import Index
 from bipcat_server.models.model import Direction
-from bipcat_server.models.network import Steps
-from bipcat_server.models.vocabulary import Tokens
 from bipcat_server.store.events import Confirmation
 
-SIMILAR, RECENT = 12, 3
+SIMILAR, RECENT = 8, 2
 """How many segments are recalled for a source because they share its words, and because they came last."""
 
 _KEYS_KEPT = 4000
 _NEVER = 1 << 62
-
-
-class Lesson(NamedTuple):
-    """One part of a confirmed segment, as the frozen model reads it."""
-
-    part: Part
-    tokens: Tokens
-    """With the end token."""
-    steps: Steps
-    """The step before each token."""
-
-
-def read_lessons(direction: Direction, source: Content, target: Content) -> list[Lesson]:
-    segment = Segment(direction, Source(direction, source), Frozen())
-    decoders = segment.decoders
-    return [
-        Lesson(decoders[i].part, tokens, decoders[i].steps(tokens[:-1]))
-        for i, tokens in segment.lessons(target)
-    ]
 
 
 class Memory:
@@ -90,10 +67,10 @@ class Memory:
             ]
         return max(reversed(pairs), key=lambda pair: pair[2] == slot)[1] if pairs else None
 
-    def neighbourhood(
+    def recall(
         self, part: Part, before: int = _NEVER - 1, pause: Callable[[], None] = lambda: None
-    ) -> Neighbourhood | None:
-        """What bears on a part, as the memory stood before an event or, by default, as it stands."""
+    ) -> list[tuple[Remembered, int]]:
+        """What bears on a part, with its age, as the memory stood before an event or, by default, as it stands."""
         with self._lock:
             size = bisect_left(self._events, before)
             visible = np.frombuffer(self._until, np.int64, size) > before
@@ -104,9 +81,14 @@ class Memory:
         parts = []
         for entry in sorted(entries):
             pause()
-            parts += [(remembered, size - 1 - entry) for remembered in self._recall(entry)]
-        source = np.array(part.tokens[len(self._direction.instruction) :])
-        if not parts or len(source) < 2:
+            parts += [(remembered, size - 1 - entry) for remembered in self._read(entry)]
+        return parts
+
+    def neighbourhood(
+        self, part: Part, before: int = _NEVER - 1, pause: Callable[[], None] = lambda: None
+    ) -> Neighbourhood | None:
+        source, parts = SourceWords(self._direction, part), self.recall(part, before, pause)
+        if not parts or not len(source.names):
             return None
         return Neighbourhood(self._direction.model.vocabulary, self.whitening, source, parts)
 
@@ -114,7 +96,7 @@ class Memory:
         """Keeps the keys of lessons that were read for another purpose, to save reading them again."""
         self._keep(bisect_left(self._events, event), lessons)
 
-    def _recall(self, entry: int) -> list[Remembered]:
+    def _read(self, entry: int) -> list[Remembered]:
         with self._lock:
             if entry in self._remembered:
                 self._remembered.move_to_end(entry)
@@ -122,18 +104,8 @@ class Memory:
         return self._keep(entry, read_lessons(self._direction, *self._pairs[entry][:2]))
 
     def _keep(self, entry: int, lessons: list[Lesson]) -> list[Remembered]:
-        skip, vocabulary = len(self._direction.instruction), self._direction.model.vocabulary
-        remembered = [
-            Remembered(
-                source=np.array(part.tokens[skip:]),
-                tokens=np.array(tokens),
-                keys=self.whitening(steps).astype(np.float16),
-                attention=steps.attention[:, skip:],
-                readable=np.array(vocabulary.readable(tokens)),
-            )
-            for part, tokens, steps in lessons
-            if len(part.tokens) > skip + 1
-        ]
+        made = (remember(self._direction, self.whitening, lesson) for lesson in lessons)
+        remembered = [part for part in made if len(part.source.names)]
         with self._lock:
             self._remembered[entry] = remembered
             if len(self._remembered) > _KEYS_KEPT:

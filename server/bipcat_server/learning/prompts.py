@@ -6,19 +6,23 @@ from math import exp
 _DOUBT = 0.8
 """In nats. However large the jump, the model is not asked about a word that it is this sure of."""
 
-_MOST_WORDS = 4
+_FEWEST_WORDS, _MOST_WORDS = 2, 4
 
 
 def doubtful_words(entropies: Sequence[float], margin: float) -> range | None:
-    """The first word at which the mean entropy jumps by the margin, with the doubtful words right after it."""
-    total, gamma = 0.0, _DOUBT / 2  # with the paper's γ = 0, the first word would always be asked about
-    for t, entropy in enumerate(entropies, 1):
+    """The first word at which the mean entropy jumps by the margin, with the doubtful words right after it.
+
+    The paper always asks about the first word. Here it never counts: it is doubtful by nature, as a sentence can
+    start or go on in many good ways, and it is hard to judge alone.
+    """
+    total, gamma = 0.0, _DOUBT / 2
+    for t, entropy in enumerate(entropies[1:], 1):
         total += entropy
         if entropy >= _DOUBT and total / t - gamma >= margin * gamma:
-            end = t
-            while end < min(len(entropies), t - 1 + _MOST_WORDS) and entropies[end] >= _DOUBT:
+            end, last = t + _FEWEST_WORDS, min(len(entropies), t + _MOST_WORDS)
+            while end < last and entropies[end] >= _DOUBT:
                 end += 1
-            return range(t - 1, end)
+            return range(t, min(end, last))
         gamma += (total / t - gamma) / (t + 1)
     return None
 

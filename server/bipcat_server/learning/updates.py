@@ -12,7 +12,8 @@ from torch.nn import functional
 
 from bipcat_server.decoding.policy import Distribution
 from bipcat_server.learning import gate, objectives
-from bipcat_server.learning.memory import Lesson, Memory, read_lessons
+from bipcat_server.learning.memory import Memory
+from bipcat_server.learning.remembered import Lesson, read_lessons
 from bipcat_server.learning.state import Layout, State, adapter_layout, critic_layout, unflatten
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Steps
@@ -27,9 +28,11 @@ _CRITIC_RATE = 1e-3
 _GATE_RATE = 2e-3
 _ANCHOR = 0.02
 _DECAY = 0.99
-_DOWN_RATE = 10
+_DOWN_RATE = 6
+_FADING = 0.003
+"""The share of the adapter that each confirmation takes away. It bounds the drift from the frozen model."""
 
-_GUARD_MEMORY = 0.95
+_GUARD_RATE = 0.05
 _GUARD_MARGIN = 0.15
 """The adapter is backed off when its recent loss is this much above the frozen model's, in nats a token."""
 
@@ -43,7 +46,7 @@ class _Vector:
 
     def __init__(self, state: State, name: str, layout: Layout, device: torch.device) -> None:
         self._state, self._name = state, name
-        self._flat = torch.from_numpy(state.vector(name)).to(device).requires_grad_()
+        self._flat = torch.tensor(state.vector(name), device=device, requires_grad=True)
         parts = self._flat.split([prod(size) for size in layout.values()])
         self.parts = {key: part.view(size) for (key, size), part in zip(layout.items(), parts, strict=True)}
 
@@ -74,7 +77,7 @@ class Updates:
         """`pause` is called between operators, to let keystrokes go first."""
         self._direction = direction
         self._vocabulary = direction.model.vocabulary
-        self._network = direction.model.exact
+        self._network = direction.model.trainable
         self._pause = pause
 
     def learn(self, state: State, number: int, event: Feedback, memory: Memory) -> State:
@@ -100,12 +103,11 @@ class Updates:
             taught = np.flatnonzero(labels != vocabulary.unknown)
             loss = -log_probabilities[taught, labels[taught]].sum()
             torch.autograd.backward(loss)
-            frozen, _ = self._direction.model.network.predict(lesson.steps.states)
-            excess += loss.item() + float(np.log(frozen[taught, labels[taught]] + 1e-30).sum())
+            excess += loss.item() - float(lesson.surprise[taught].sum())
             count += len(taught)
             self._score_gate(gating, lesson, memory, number, steps, log_probabilities.detach())
         changed = adapter.stepped(event.settings.confirmation_rate, self._scales, ".confirmations")
-        return _guarded(state, number, changed, excess / max(count, 1)) | gating.stepped(_GATE_RATE)
+        return _settled(state, number, changed, excess / max(count, 1)) | gating.stepped(_GATE_RATE)
 
     def _score_gate(
         self,
@@ -126,7 +128,7 @@ class Updates:
         evidence = neighbourhood.evidence(paths, steps, distributions)
         own = torch.tensor(list(map(Distribution.probability, distributions, lesson.tokens)))
         proposes = torch.from_numpy(evidence.tokens == np.array(lesson.tokens)[:, None])
-        scores = gate.scores(gating.parts, torch.from_numpy(evidence.features))
+        scores = gate.scores(gating.parts, torch.tensor(evidence.features))
         torch.autograd.backward(objectives.gate_loss(scores, proposes, own))
 
     def _rating(self, state: State, event: Rating) -> Arrays:
@@ -188,7 +190,7 @@ class Updates:
         for name, (rows, columns) in adapter_layout(self._network.shape).items():
             linear, _, half = name.rpartition(".")
             into = self._network.shape.linears()[linear][0]
-            scale = _DOWN_RATE * into**-0.5 if half == "down" else self._network.spread(linear) * into**0.5
+            scale = _DOWN_RATE * into**-0.5 if half == "down" else self._network.spreads[linear] * into**0.5
             scales.append(torch.full((rows * columns,), scale, device=self._network.device))
         return torch.cat(scales)
 
@@ -205,16 +207,17 @@ class Updates:
             yield
 
 
-def _guarded(state: State, number: int, changed: Arrays, excess: float) -> Arrays:
-    """Backs the adapter off if it has lately done worse than the frozen model on segments that it had not seen."""
+def _settled(state: State, number: int, changed: Arrays, excess: float) -> Arrays:
+    """Lets older lessons fade, and guards against an adapter that has become worse than the frozen model."""
     if not changed:
         return changed
-    recent = _GUARD_MEMORY * state.arrays.get("excess", np.zeros(1)) + (1 - _GUARD_MEMORY) * min(
-        max(excess, -1), 1
-    )
-    if recent[0] <= _GUARD_MARGIN:
-        return changed | {"excess": recent}
+    recent = state.arrays.get("excess", np.zeros(1))
+    changed["excess"] = recent + _GUARD_RATE * (min(max(excess, -1), 1) - recent)
+    kept = 1 - _FADING
+    if changed["excess"][0] > _GUARD_MARGIN:
+        changed |= {"excess": changed["excess"] / 2, "backed_off_at": np.array([number])}
+        kept = 0.25
     for name, part in unflatten(changed["adapter"], adapter_layout(state.shape)).items():
         if name.endswith("up"):
-            part *= 0.25
-    return changed | {"excess": recent / 2, "backed_off_at": np.array([number])}
+            part *= kept
+    return changed
