@@ -31,7 +31,7 @@ def stop_server(how=signal.SIGTERM):
     if endpoint := local.running():
         os.kill(endpoint.pid, how)
         deadline = time.monotonic() + 60
-        while (now := local.running()) and now.pid == endpoint.pid:
+        while local.occupied() and (local.running() or endpoint).pid == endpoint.pid:
             assert time.monotonic() < deadline, "the server did not stop"
             time.sleep(0.02)
 

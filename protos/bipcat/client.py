@@ -37,6 +37,11 @@ def _pack(content: str | Content, what: str) -> pb.Content:
     return wire.pack_content(wire.check_size(Content(content), what))
 
 
+def _model_name(model: str | Path | None) -> str:
+    """A folder's path is made absolute, as the server has a working directory of its own."""
+    return str(Path(model).resolve() if model and Path(model).is_dir() else model or "")
+
+
 def _pack_terms(terms: Iterable[tuple[str, str]]) -> list[pb.Term]:
     return [pb.Term(source=source, target=target) for source, target in terms]
 
@@ -77,13 +82,11 @@ class Server:
         """
         if name == "":
             raise InvalidInput("a profile's name cannot be empty")
-        if model and Path(model).is_dir():
-            model = Path(model).resolve()
         request = pb.OpenProfileRequest(
             name=name or "",
             source_language=source_language or "",
             target_language=target_language or "",
-            model=str(model or ""),
+            model=_model_name(model),
             client=self._client,
         )
         with closing(self._channel.stream(self._channel.stub.OpenProfile, request)) as responses:
@@ -245,6 +248,20 @@ class Profile:
         else:
             request = pb.RollbackRequest(profile=self.name, event=to)
         return self._channel.call(self._stub.Rollback, request).undone
+
+    def replay(
+        self, model: str | Path | None = None, progress: Callable[[int, int], object] | None = None
+    ) -> bool:
+        """Learns the log again, perhaps on another base model. Returns whether the state came out the same.
+
+        `progress` is told how many steps are done, and of how many.
+        """
+        request = pb.ReplayRequest(profile=self.name, model=_model_name(model))
+        for response in self._channel.stream(self._stub.Replay, request):
+            if progress:
+                progress(response.done, response.total)
+        self.model = self.info().model
+        return response.same
 
     def export(self, path: Path) -> None:
         request = pb.ExportProfileRequest(profile=self.name)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from bipcat.errors import InvalidInput
+
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
@@ -16,6 +18,8 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     A link is followed. Only the user can read a `private` file.
     """
     path = path.resolve()
+    if path.exists() and not path.is_file():
+        raise InvalidInput(f"{path} is not a file that can be written over")
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
     mode = 0o600 if private or path.exists() else 0o666
     try:

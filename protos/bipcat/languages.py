@@ -4,7 +4,12 @@ import re
 
 from bipcat.errors import InvalidInput
 
-_SAME_AS = {"no": "nb", "iw": "he", "in": "id"}
+_OTHER_CODES = (
+    "ar:ara bg:bul ca:cat cs:ces,cze da:dan de:deu,ger el:ell,gre en:eng es:spa et:est fi:fin fr:fra,fre he:heb,iw "
+    "hi:hin hr:hrv hu:hun id:ind,in it:ita ja:jpn ko:kor lt:lit lv:lav nb:nob,nor,no nl:nld,dut pl:pol pt:por "
+    "ro:ron,rum ru:rus sk:slk,slo sl:slv sv:swe tr:tur uk:ukr vi:vie zh:zho,chi"
+)
+_SAME_AS = {other: entry[:2] for entry in _OTHER_CODES.split() for other in entry[3:].split(",")}
 
 
 def normalise(tag: str) -> str:

@@ -62,7 +62,8 @@ def withdraw() -> None:
     _endpoint_file().unlink(missing_ok=True)
 
 
-def _lock_is_held() -> bool:
+def occupied() -> bool:
+    """Whether a server has this data folder, though it may be starting or stopping."""
     # One look at a time, so that a client never takes another's look for a server.
     with FileLock(data_folder("run") / "look.lock"):
         try:
@@ -75,7 +76,7 @@ def _lock_is_held() -> bool:
 
 def running() -> Endpoint | None:
     """Where this data folder's server listens, if it does."""
-    if not _lock_is_held():
+    if not occupied():
         return None
     try:
         fields = json.loads(_endpoint_file().read_bytes())
@@ -91,9 +92,9 @@ def ensure_running() -> Endpoint:
         deadline = time.monotonic() + _START_SECONDS
         process = None
         while (endpoint := running()) is None:
-            if process is None and not _lock_is_held():
+            if process is None and not occupied():
                 process = _launch(log)
-            elif process is not None and process.returncode is not None and not _lock_is_held():
+            elif process is not None and process.returncode is not None and not occupied():
                 cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise ServerUnavailable(f"the server did not start: {cause or f'see {log}'}")
             elif time.monotonic() > deadline:

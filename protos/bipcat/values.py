@@ -81,7 +81,7 @@ class Settings:
     epsilon: float = 0.75
     mu: float = 0.8
     rating_rate: float = 1e-4
-    confirmation_rate: float = 1e-3
+    confirmation_rate: float = 7e-4
 
 
 @dataclass(frozen=True, slots=True)

@@ -96,7 +96,10 @@ def pack_profile(value: ProfileInfo) -> pb.Profile:
 
 
 def unpack_profile(message: pb.Profile) -> ProfileInfo:
-    nested: dict[str, Any] = {"model": unpack_model(message.model), "settings": Settings(**_fields(message.settings))}
+    nested: dict[str, Any] = {
+        "model": unpack_model(message.model),
+        "settings": Settings(**_fields(message.settings)),
+    }
     return ProfileInfo(**_fields(message) | nested)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import bipcat
 from bipcat import command
 
 app = command.new_app("BipCAT's translation server. The editor and `bipcat` start it by themselves.")
@@ -42,6 +43,28 @@ def serve(
     from bipcat_server.service import server
 
     server.serve(listen, Device(device), threads, idle_exit)
+
+
+@app.command()
+def replay(
+    profile: Annotated[str, typer.Option(metavar="NAME", help="The profile to rebuild.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME_OR_FOLDER", help="Move it to this base model.")
+    ] = None,
+    server: command.ServerOption = None,
+) -> None:
+    """Rebuild what a profile has learned from its log, which is not changed."""
+    with bipcat.connect(server) as connection, command.progress("Replaying", 1000) as advance:
+        stored, shown = connection.stored_profile(profile), 0
+
+        def show(done: int, total: int) -> None:
+            nonlocal shown
+            advance((now := 1000 * done // max(total, 1)) - shown)
+            shown = now
+
+        same = stored.replay(model, show)
+    outcome = "the same state as before, bit for bit" if same else "a new state"
+    print(command.one_line(f"Rebuilt {stored.name} on {stored.model.name}: {outcome}."))
 
 
 def main() -> None:

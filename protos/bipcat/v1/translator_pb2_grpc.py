@@ -144,6 +144,11 @@ class TranslatorServiceStub:
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.RollbackRequest.SerializeToString,
                 response_deserializer=bipcat_dot_v1_dot_translator__pb2.RollbackResponse.FromString,
                 _registered_method=True)
+        self.Replay = channel.unary_stream(
+                '/bipcat.v1.TranslatorService/Replay',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.ReplayRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.ReplayResponse.FromString,
+                _registered_method=True)
 
 
 class TranslatorServiceServicer:
@@ -297,6 +302,13 @@ class TranslatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Replay(self, request, context):
+        """Learns the whole log again from nothing, on the same base model or on another, and reports progress.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TranslatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -409,6 +421,11 @@ def add_TranslatorServiceServicer_to_server(servicer, server):
                     servicer.Rollback,
                     request_deserializer=bipcat_dot_v1_dot_translator__pb2.RollbackRequest.FromString,
                     response_serializer=bipcat_dot_v1_dot_translator__pb2.RollbackResponse.SerializeToString,
+            ),
+            'Replay': grpc.unary_stream_rpc_method_handler(
+                    servicer.Replay,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.ReplayRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.ReplayResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1005,6 +1022,33 @@ class TranslatorService:
             '/bipcat.v1.TranslatorService/Rollback',
             bipcat_dot_v1_dot_translator__pb2.RollbackRequest.SerializeToString,
             bipcat_dot_v1_dot_translator__pb2.RollbackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Replay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/bipcat.v1.TranslatorService/Replay',
+            bipcat_dot_v1_dot_translator__pb2.ReplayRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.ReplayResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -75,6 +75,8 @@ class TranslatorServiceStub:
     """Erases feedback from the log and from all that was learned."""
     Rollback: _grpc.UnaryUnaryMultiCallable[_translator_pb2.RollbackRequest, _translator_pb2.RollbackResponse]
     """Sets aside all feedback after an event or a time."""
+    Replay: _grpc.UnaryStreamMultiCallable[_translator_pb2.ReplayRequest, _translator_pb2.ReplayResponse]
+    """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
 
 @_typing.type_check_only
 class TranslatorServiceAsyncStub(TranslatorServiceStub):
@@ -119,6 +121,8 @@ class TranslatorServiceAsyncStub(TranslatorServiceStub):
     """Erases feedback from the log and from all that was learned."""
     Rollback: _aio.UnaryUnaryMultiCallable[_translator_pb2.RollbackRequest, _translator_pb2.RollbackResponse]  # type: ignore[assignment]
     """Sets aside all feedback after an event or a time."""
+    Replay: _aio.UnaryStreamMultiCallable[_translator_pb2.ReplayRequest, _translator_pb2.ReplayResponse]  # type: ignore[assignment]
+    """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
 
 class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -292,5 +296,13 @@ class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_translator_pb2.RollbackResponse, _abc.Awaitable[_translator_pb2.RollbackResponse]]:
         """Sets aside all feedback after an event or a time."""
+
+    @_abc_1.abstractmethod
+    def Replay(
+        self,
+        request: _translator_pb2.ReplayRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_translator_pb2.ReplayResponse], _abc.AsyncIterator[_translator_pb2.ReplayResponse]]:
+        """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
 
 def add_TranslatorServiceServicer_to_server(servicer: TranslatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

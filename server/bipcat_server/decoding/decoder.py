@@ -6,10 +6,13 @@ import numpy as np
 
 from bipcat_server.decoding.drafts import Drafts
 from bipcat_server.decoding.policy import Choice, Distribution, Part, Policy, Reviser, predict
-from bipcat_server.decoding.rules import longest_target, rules
+from bipcat_server.decoding.rules import longest_target
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Context, Steps
 from bipcat_server.models.vocabulary import Tokens
+
+TEMPERATURE = 0.7
+"""Of sampling. At 1, the long tail of unlikely pieces makes many samples unfit to show to a translator."""
 
 _CHOICES_KEPT = 4096
 
@@ -24,7 +27,6 @@ class Decoder:
         self.room = direction.model.shape.positions - 1
         """The longest path that the model can read."""
         self.passes = 0
-        self._direction = direction
         self._network = direction.model.network
         self._policy = policy
         self._context: Context | None = None
@@ -84,10 +86,6 @@ class Decoder:
         self._choices[path] = distribution.best()
         return self._choices[path]
 
-    def attention(self, path: Tokens) -> np.ndarray:
-        """The weights on the source's tokens while each token of the path was chosen: [len(path), S]."""
-        return self.steps(path).attention[:-1]
-
     def extend(self, path: Tokens, random: np.random.Generator | None = None) -> Iterator[Choice]:
         """Greedy or sampled choices, up to and with the end token."""
         limit, hurry = min(len(path) + longest_target(self.part), self.room), True
@@ -114,13 +112,13 @@ class Decoder:
             ]
             allowed = np.concatenate([vocabulary.word_starts, [vocabulary.end, *added]])
             tokens, weights = tokens[allowed], weights[allowed] + 1e-30
-        total = np.cumsum(weights)
+        total = np.cumsum(weights ** (1 / TEMPERATURE))
         return distribution.choice(
             int(tokens[np.searchsorted(total, random.random() * total[-1], side="right")])
         )
 
     def _revise(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
         if self._revisers is None:
-            self._revisers = [*self._policy.revisers(self.part), *rules(self._direction, self.part)]
+            self._revisers = self._policy.revisers(self.part)
         for revise in self._revisers:
             revise(paths, steps, distributions)

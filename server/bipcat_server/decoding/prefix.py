@@ -2,26 +2,39 @@
 
 import heapq
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, pairwise
 
 from bipcat_server.decoding.decoder import Decoder
 from bipcat_server.decoding.policy import Choice, Distribution
 from bipcat_server.models.vocabulary import Tokens, Vocabulary
 
-_OPEN_TOKENS = 6
+_OPEN_TOKENS = 8
 """Of a very long word, or of text without spaces, only this many last pieces are chosen anew."""
 
+_LONG_WORD = 3
 _DETOURS = 3
 """How many spellings other than the tokeniser's own are followed; each costs a pass."""
 
 
-def settle(vocabulary: Vocabulary, typed: str) -> tuple[Tokens, str]:
-    """The tokens that further typing cannot change, and the text after them."""
-    tokens = vocabulary.target_tokens(typed)
-    start = max(len(tokens) - 1, 0)
-    while start > max(len(tokens) - _OPEN_TOKENS, 0) and not vocabulary.piece(tokens[start])[0].isspace():
-        start -= 1
-    return tokens[:start], vocabulary.text(tokens[start:])
+def settle(decoder: Decoder, typed: str) -> tuple[Tokens, str]:
+    """The tokens that further typing cannot change, and the text after them.
+
+    Now and then the model spells a long word with other pieces than the tokeniser's. Its own spelling stands, or
+    the suggestion could change as such a word is typed to its end.
+    """
+    vocabulary = decoder.vocabulary
+    usual = vocabulary.target_tokens(typed)
+    starts = [index for index, token in enumerate(usual) if vocabulary.piece(token)[0].isspace()]
+    path: Tokens = ()
+    for start, end in pairwise(starts):
+        word = usual[start:end]
+        if len(word) >= _LONG_WORD:
+            way = _follow_greedy(decoder, path, text := vocabulary.text(word), usual[start:]) or ()
+            own = tuple(choice.token for choice in way)
+            word = own if vocabulary.text(own) == text else word
+        path += word
+    last = max(starts[-1], len(usual) - _OPEN_TOKENS)
+    return path + usual[starts[-1] : last], vocabulary.text(usual[last:])
 
 
 def spellings(decoder: Decoder, path: Tokens, fragment: str, width: int = 1) -> Iterator[tuple[Choice, ...]]:
@@ -36,11 +49,15 @@ def spellings(decoder: Decoder, path: Tokens, fragment: str, width: int = 1) -> 
     yield from (way for way in _search(decoder, path, fragment, width) if way != greedy)
 
 
-def _follow_greedy(decoder: Decoder, path: Tokens, rest: str) -> tuple[Choice, ...] | None:
+def _follow_greedy(
+    decoder: Decoder, path: Tokens, rest: str, ahead: Tokens | None = None
+) -> tuple[Choice, ...] | None:
+    """The greedy choices, if they spell the text. `ahead` is a guess at them for the first pass."""
     vocabulary = decoder.vocabulary
     way: tuple[Choice, ...] = ()
     while len(path) < decoder.room:
-        choice = decoder.best(path, None if rest == " " else vocabulary.target_tokens(rest), hurry=True)
+        ahead = ahead or (None if rest == " " else vocabulary.target_tokens(rest))
+        choice, ahead = decoder.best(path, ahead, hurry=True), None
         piece = vocabulary.piece(choice.token)
         if piece.startswith(rest) or (choice.token == vocabulary.end and rest.isspace()):
             return (*way, choice)

@@ -99,7 +99,7 @@ class Segment:
         if not self.decoders:
             return []
         part, typed, _ = self._read(prefix)
-        path, fragment = settle(self._vocabulary, " " + typed)
+        path, fragment = settle(self.decoders[part], " " + typed)
         found: dict[str, None] = {}
         for word in self._candidates(part, path, fragment):
             if text := self.render(prefix, [word]).content.text.rstrip():
@@ -137,7 +137,7 @@ class Segment:
     ) -> Iterator[Decoded]:
         for index in range(first, len(self.decoders)):
             decoder = self.decoders[index]
-            path, fragment = settle(self._vocabulary, " " + (typed or ""))
+            path, fragment = settle(decoder, " " + (typed or ""))
             skipped = 0 if typed is None else len(fragment)
             try:
                 if random:

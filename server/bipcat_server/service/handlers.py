@@ -256,6 +256,17 @@ class Handlers(TranslatorServiceServicer):
         event = request.event if point == "event" else profile.journal.log.last(until=request.time)
         return pb.RollbackResponse(undone=profile.roll_back(event))
 
+    def Replay(self, request: pb.ReplayRequest, context: Context) -> Iterator[pb.ReplayResponse]:
+        profile = self.registry.get(request.profile)
+        before = self.registry.start_over(profile, request.model)
+        self._sessions.close(profile)
+        learner = self.registry.learner(profile)
+        total = profile.journal.history.pending(0)
+        while not learner.wait(timeout=0.25):
+            yield pb.ReplayResponse(done=max(total - learner.pending, 0), total=total)
+        learner.save()
+        yield pb.ReplayResponse(done=total, total=total, same=before == profile.journal.checkpoints.digest())
+
     def _session(self, segment: pb.Segment) -> Session:
         profile = self.registry.get(segment.profile)
 

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bipcat import Content, Settings, Suggestion
+from bipcat_server.decoding.decoder import TEMPERATURE
 from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Decoded
 from bipcat_server.learning.bip import Buffer
@@ -40,7 +41,7 @@ def rating(
         prefix=offer.prefix,
         model=model.info.revision,
         traces=tuple(_trace(segment, model, list(words)) for _, words in parts),
-        temperature=0.0 if offer.buffer is None else 1.0,
+        temperature=0.0 if offer.buffer is None else TEMPERATURE,
         kept_tokens=sum(len(word.choices) for word in buffer.words),
         kept_reward=buffer.reward,
     )

@@ -8,6 +8,7 @@ from typing import IO, Any
 from bipcat import Conflict, Content, InvalidInput, NotFound, Pair, ProfileInfo, Settings, Term
 from bipcat_server.decoding import batch
 from bipcat_server.decoding.source import Source
+from bipcat_server.decoding.terms import TermIndex
 from bipcat_server.learning.learner import Learner
 from bipcat_server.learning.prompts import Steering
 from bipcat_server.store import archive
@@ -76,9 +77,9 @@ class Profile:
             places.setdefault(source, []).append(index)
         known = {source: target for source in places if (target := policy.memory.exact(source))}
         yield [(index, target) for source, target in known.items() for index in places[source]]
-        new = [source for source in places if source not in known]
+        new, glossary = [source for source in places if source not in known], TermIndex(terms)
         for done in batch.translate(
-            direction, [Source(direction, source, terms) for source in new], policy, pause
+            direction, [Source(direction, source, glossary) for source in new], policy, pause
         ):
             yield [(index, target) for number, target in done for index in places[new[number]]]
 

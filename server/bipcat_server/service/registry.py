@@ -92,6 +92,22 @@ class Registry:
                 )
         return profile.learner
 
+    def start_over(self, profile: Profile, model: str) -> str:
+        """Drops all that a profile has learned, perhaps for another base model. Returns the old state's digest."""
+        journal, info = profile.journal, profile.journal.log.identity.model
+        loaded = self.load(download.fetch(model or info.name, "" if model else info.revision, _silently))
+        direction = loaded.direction(
+            journal.log.identity.source_language, journal.log.identity.target_language
+        )
+        with journal.lock:
+            if profile.learner:
+                profile.learner.close()
+            before = journal.checkpoints.digest()
+            journal.checkpoints.drop_from(0)
+            journal.log.set_identity(replace(journal.log.identity, model=loaded.info))
+            profile.learner = Learner(direction, journal, self._priority.pause, self._changed)
+        return before
+
     def load(self, files: Files) -> Model:
         """A model stays while a profile uses it, and the last one used stays in any case."""
         key = files.info.name, files.info.revision

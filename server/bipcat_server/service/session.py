@@ -20,6 +20,7 @@ from bipcat_server.learning.prompts import doubtful_words
 from bipcat_server.service import offers
 from bipcat_server.service.guided import Guided
 from bipcat_server.service.offers import Offer
+from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
 from bipcat_server.store.events import Rating
 
@@ -27,6 +28,7 @@ _LOW = 0.5
 """A reward below this rejects the suggestion."""
 
 _OFFERS_KEPT = 256
+_PASSES_A_MESSAGE = 8
 _UPDATES_AWAITED = 4
 """Guided mode waits for its update only if no more than this many are queued, and not behind an import."""
 
@@ -39,7 +41,7 @@ class Session:
         self._learner = learner
         self._about = profile.confirmation(about)
         self._slot = self._about.slot
-        self._terms = terms
+        self._source = Source(learner.direction, self._about.source, terms)
         self._lock = Lock()
         self._policy, self._epoch = learner.policy, profile.epoch
         self._prepared: Learned | None = None
@@ -58,8 +60,7 @@ class Session:
 
     @cached_property
     def _segment(self) -> Segment:
-        direction = self._learner.direction
-        segment = Segment(direction, Source(direction, self._about.source, self._terms), self._policy)
+        segment = Segment(self._learner.direction, self._source, self._policy)
         for word in filter(None, self._rejections.values()):
             segment.reject(word)
         return segment
@@ -69,13 +70,16 @@ class Session:
         """Whether idle time could be spent on its first suggestion."""
         return not (self.started or self._closed) and self._prepared != self._learner.policy
 
-    def prepare(self, interrupted: Callable[[], object]) -> None:
-        """Works on the first suggestion. Choices are kept, so little is lost to an interruption."""
+    def prepare(self, priority: Priority) -> None:
+        """Works on the first suggestion until a keystroke comes. Choices are kept, so little is lost then."""
+        for part in self._source.parts:  # recalling may be slow, so it is done first, and without the lock
+            self._learner.policy.memory.recall(part, pause=priority.pause)
         with self._lock:
             self._refresh()
-            if not self._confirmed(Content()) and any(interrupted() for _ in self._segment.words(Content())):
-                return
-            self._prepared = self._policy
+            if self._confirmed(Content()) or not any(
+                priority.keystrokes for _ in self._segment.words(Content())
+            ):
+                self._prepared = self._policy
 
     def complete(self, prefix: Content, cancelled: Callable[[], bool]) -> Iterator[Suggestion]:
         """The first word at once, then ever longer suggestions, until a newer request comes."""
@@ -101,7 +105,7 @@ class Session:
         with self._lock:
             self._start()
             if not self._segment.decoders:  # nothing to translate, so nothing to ask
-                return self._keep(self._offer(prefix, list(self._segment.words(prefix)), final=True))
+                return self._keep(self._offer(prefix, [], final=True))
             if self._guided is None or self._guided.prefix != prefix:
                 seed = zlib.crc32(f"{self._about.source.text} {self.profile.journal.log.last()}".encode())
                 self._guided = Guided(self._segment, prefix, self.profile.settings, seed, self._await_update)
@@ -197,14 +201,13 @@ class Session:
     def _longer(
         self, prefix: Content, words: list[Decoded], more: Iterator[Decoded], request: int
     ) -> Offer | None:
-        """Adds words for a few passes of the network, or for the first word alone."""
-        passes = self._passes()
+        """Adds the first word alone, and after that as many as a few passes of the network give."""
+        enough = self._passes() + _PASSES_A_MESSAGE if words else 0
         for word in more:
             words.append(word)
             if self._newest != request:
                 return None
-            # Words that cost no pass are not worth a message of their own.
-            if not word.last and self._passes() - passes >= (1 if len(words) == 1 else 6):
+            if word.text.strip() and not word.last and self._passes() >= enough:
                 return self._offer(prefix, words, final=False)
         return self._offer(prefix, words, final=True)
 

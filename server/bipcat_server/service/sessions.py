@@ -71,4 +71,4 @@ class Sessions:
     def _finish(self, session: Session) -> None:
         while session.stale and not self._stopped:
             self._priority.pause()
-            session.prepare(interrupted=lambda: self._priority.keystrokes)
+            session.prepare(self._priority)

@@ -74,6 +74,10 @@ class Checkpoints:
             del self.files[version]
         return None
 
+    def digest(self) -> str:
+        """Of the newest checkpoint."""
+        return hashlib.sha256(self.files[max(self.files)] if self.files else b"").hexdigest()
+
     def drop_from(self, version: int) -> None:
         for number in [number for number in self.files if number >= version]:
             del self.files[number]

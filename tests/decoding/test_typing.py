@@ -1,0 +1,105 @@
+"""Completing typed prefixes with the real model."""
+
+import random
+
+import numpy as np
+import pytest
+
+from bipcat import Content
+from bipcat_server.decoding import batch
+from bipcat_server.decoding.policy import Distribution, Frozen
+from bipcat_server.decoding.source import Source
+from tests.networks import SENTENCES, complete, open_segment, t5
+
+REFERENCES = {
+    SENTENCES[1]: "Il faut arrêter la pompe avant de remplacer le filtre.",
+    SENTENCES[2]: "Si le témoin reste allumé plus de 10\u00a0secondes, contactez le centre d’assistance.",
+    SENTENCES[6]: "Sélectionnez les cellules à copier, puis choisissez leur cœur de cible.",
+}
+
+
+def passes(segment):
+    return sum(decoder.passes for decoder in segment.decoders)
+
+
+def test_typing_what_was_suggested_changes_nothing_and_costs_no_pass():
+    segment = open_segment(SENTENCES[1])
+    whole, before = complete(segment), passes(segment)
+    assert all(whole[:size] + complete(segment, whole[:size]) == whole for size in range(len(whole) + 1))
+    assert passes(segment) == before
+
+
+@pytest.mark.parametrize(
+    ("prefix", "start"), [("Appu", "yez sur"), ("Cli", "quez sur"), ("Cliquez sur Enregi", "strer")]
+)
+def test_a_prefix_may_end_inside_a_word(prefix, start):
+    assert complete(open_segment("Press Save to keep your work."), prefix).startswith(start)
+
+
+def test_a_character_that_the_model_lacks_may_be_typed():
+    assert complete(open_segment("The heart of the city."), "Le cœ").startswith("ur de la ville")
+
+
+@pytest.mark.parametrize(("source", "reference"), REFERENCES.items())
+def test_a_suggestion_depends_on_neither_drafts_nor_the_route_to_its_prefix(source, reference):
+    sizes = random.Random(0).sample(range(len(reference)), 12)
+    travelled, drafted, plain = open_segment(source), 0, 0
+    for size in sizes:
+        fresh = open_segment(source)
+        fresh.decoders[0].drafts.enabled = False
+        before = passes(travelled)
+        assert complete(travelled, reference[:size]) == complete(fresh, reference[:size])
+        drafted, plain = drafted + passes(travelled) - before, plain + passes(fresh)
+    assert drafted < 0.75 * plain
+
+
+def test_a_batch_gives_each_segment_what_it_would_get_alone():
+    direction, texts = t5().direction("en", "fr"), [*SENTENCES, "", " ".join(SENTENCES)]
+    sources = [Source(direction, Content(text)) for text in texts]
+    together = dict(item for done in batch.translate(direction, sources, Frozen()) for item in done)
+    assert [together[index].text for index in range(len(texts))] == [
+        complete(open_segment(text)) for text in texts
+    ]
+
+
+def test_alternatives_differ_and_start_with_the_suggestion():
+    segment = open_segment(SENTENCES[1])
+    words = segment.alternatives(Content("La pompe "), 4)
+    assert len(set(words)) == 4
+    assert complete(segment, "La pompe ").split()[0] == words[0]
+
+
+def test_a_rejected_word_is_not_suggested_again():
+    segment = open_segment(SENTENCES[1])
+    words = list(segment.words(Content()))
+    segment.reject(words[2])
+    again = [word.text for word in segment.words(Content())]
+    assert again[:2] == [word.text for word in words[:2]]
+    assert again[2] != words[2].text
+
+
+def test_a_sample_goes_on_from_kept_words_without_changing_them():
+    segment = open_segment(SENTENCES[4])
+    kept = list(segment.words(Content()))[:3]
+    samples = [list(segment.words_after(kept[-1], np.random.default_rng(seed))) for seed in range(5)]
+    assert all(
+        sample[0].before == kept[-1].path and sample[0].text[0] == " " and sample[-1].last
+        for sample in samples
+    )
+    assert len({tuple(word.text for word in sample) for sample in samples}) > 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_revised_distribution_equals_the_dense_mixture(seed):
+    generator = np.random.default_rng(seed)
+    expected = np.append(generator.dirichlet(np.ones(8)), [0, 0])
+    distribution = Distribution(expected[:8].astype(np.float32), -sum(expected[:8] * np.log(expected[:8])))
+    for _ in range(3):
+        scale, *masses = generator.dirichlet(np.ones(4))
+        tokens = generator.choice(10, 3, replace=False).tolist()
+        distribution.revise(scale, dict(zip(tokens, masses, strict=True)))
+        expected *= scale
+        expected[tokens] += masses
+    assert [distribution.probability(token) for token in range(10)] == pytest.approx(expected, abs=1e-6)
+    assert distribution.entropy == pytest.approx(-sum(p * np.log(p) for p in expected if p), abs=1e-5)
+    assert distribution.best().token == expected.argmax()
