@@ -72,6 +72,7 @@ def take(folder, home):
         wait(lambda: translator.learning.list.cards)
     shoot("editor", translator.window)
 
+    translator.press("Shift+Return", "Ctrl+Return")
     for action in ("theme_dark", "mode_guided", "checks", "learning"):
         translator.choose(action)
     translator.press("Esc")
