@@ -15,6 +15,7 @@ from bipcat_server.models.network import Steps
 from bipcat_server.models.vocabulary import Tokens
 
 _WIDTH = 32
+_DUE = 3.0
 LAYOUT = {
     "hidden": (FEATURES, _WIDTH),
     "hidden_bias": (_WIDTH,),
@@ -48,6 +49,8 @@ class Mixer:
     def __call__(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
         evidence = self._neighbourhood.evidence(paths, steps, distributions)
         weights = np.exp(np.minimum(scores(self._gate, evidence.features), 20))
+        # A house term is too rare for the gate to learn it surely, and matters too much to leave to chance.
+        weights = np.maximum(weights, _DUE * evidence.due) * ~evidence.foreign
         own = 1 / (1 + weights.sum(axis=1))
         shares = (weights * own[:, None]).tolist()
         for distribution, scale, tokens, row in zip(

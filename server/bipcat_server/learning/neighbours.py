@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bipcat_server.decoding.policy import Distribution
 from bipcat_server.learning.keys import Whitening
@@ -22,6 +23,10 @@ class Evidence(NamedTuple):
     """[n, K]: what each neighbour proposes."""
     features: Floats
     """[n, K, FEATURES]"""
+    due: NDArray[np.bool_]
+    """[n, K]: a word of the translator's own, where the model is about to write what it replaced, or has begun it."""
+    foreign: NDArray[np.bool_]
+    """[n, K]: the start of such a word, though this source lacks the word that it translated."""
 
 
 def _compare(source: SourceWords, part: Remembered, age: int) -> tuple[Floats, Floats]:
@@ -58,7 +63,10 @@ class Neighbourhood:
         self._vocabulary = vocabulary
         self._whitening = whitening
         self._source = source
-        rows = [(part.tokens, part.readable, part.expected, part.depth) for part, _ in parts]
+        rows = [
+            (part.tokens, part.readable, part.expected, part.depth, part.own_word, part.committed)
+            for part, _ in parts
+        ]
         self._facts = np.concatenate(rows, axis=1)
         self._keys = np.concatenate([part.keys for part, _ in parts], axis=1, dtype=np.float32).swapaxes(1, 2)
         self._histories = np.concatenate([part.histories for part, _ in parts]).T.copy()
@@ -84,7 +92,7 @@ class Neighbourhood:
         at = np.arange(len(paths))[:, None], near
 
         facts, closeness, agreeing = self._facts[:, near], closeness[at], agreeing[at]
-        tokens, readable, _, depth = facts
+        tokens, readable, _, depth, own_word, committed = facts
         # How likely the model finds each token, and what it wrote there instead: is it about to do so again?
         likely, repeats = np.stack(
             [each.dense[facts[1:3, row]] for row, each in enumerate(distributions)], axis=1
@@ -119,4 +127,7 @@ class Neighbourhood:
         for index, column in enumerate(columns):
             features[:, :, index] = column
         features[:, :, _ASKED:] = fixed
-        return Evidence(tokens, features)
+        present = fixed[:, :, 0]
+        replaces = (depth <= 0) & (aligned[at] > 0.8) & (repeats > 0.5) & (present > 0.7) & (behind > -0.02)
+        due = (own_word > 0) & (replaces | (spelling & (committed > 0) & (present > 0.3)))
+        return Evidence(tokens, features, due, (own_word > 0) & (depth <= 0) & (present < 0.2))

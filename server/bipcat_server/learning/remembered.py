@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from bipcat import Content
 from bipcat_server.decoding.policy import Frozen, Part
@@ -18,6 +19,8 @@ from bipcat_server.models.vocabulary import Tokens, Vocabulary
 
 HISTORY = 5
 TRAITS = 13
+_STARTLING = 8
+"""In nats."""
 
 
 class Lesson(NamedTuple):
@@ -99,6 +102,10 @@ class Remembered(NamedTuple):
     """[T, HISTORY]: the tokens before each, nearest first; -1 before the start."""
     depth: Ids
     """How many tokens with letters of its word come before each."""
+    own_word: NDArray[np.bool_]
+    """Whether its word is the translator's own: one that the model found most unlikely, and that replaced another."""
+    committed: NDArray[np.bool_]
+    """Whether the start of its word, before it, was unlikely too."""
     keys: Floats
     """[2, T, dimensions], in half precision."""
     focus: Floats
@@ -122,14 +129,16 @@ def remember(direction: Direction, whitening: Whitening, lesson: Lesson) -> Reme
     later = (lesson.expected[:, None] == readable) & (words[:, None] < words)
     postponed = later.any(axis=1) & (lesson.expected != readable) & (places <= head)
     before = np.cumsum(surprise) - surprise
+    before -= before[starts[words]]
+    postponed = np.maximum.reduceat(postponed, starts)[words]
     traits = (
-        np.log1p(before - before[starts[words]]) / 2,  # how telling the word's start was
+        np.log1p(before) / 2,  # how telling the word's start was
         tokens != readable,
         tokens == vocabulary.end,
         surprise / 8,
         lesson.expected != readable,
         np.log1p(word_surprise[words]) / 3,
-        np.maximum.reduceat(postponed, starts)[words],
+        postponed,
         lesson.confidence[head],
         np.log1p(np.append(surprise[starts[1:]], 0)[words]) / 2,  # did the sentence go on as expected?
         np.full(len(tokens), corrected.mean()),  # a lone correction is a deliberate one
@@ -145,6 +154,8 @@ def remember(direction: Direction, whitening: Whitening, lesson: Lesson) -> Reme
         expected=lesson.expected,
         histories=sliding_window_view(filled, HISTORY)[:, ::-1],
         depth=places - head,
+        own_word=(word_surprise[words] > _STARTLING) & ~postponed,
+        committed=before > _STARTLING / 2,
         keys=whitening(lesson.steps).astype(np.float16),
         focus=focus,
         traits=np.stack(traits, axis=1, dtype=np.float32),
