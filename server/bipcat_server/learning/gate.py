@@ -16,6 +16,7 @@ from bipcat_server.models.vocabulary import Tokens
 
 _WIDTH = 32
 _DUE = 3.0
+_NEGLIGIBLE = 1e-3
 LAYOUT = {
     "hidden": (FEATURES, _WIDTH),
     "hidden_bias": (_WIDTH,),
@@ -51,12 +52,11 @@ class Mixer:
         weights = np.exp(np.minimum(scores(self._gate, evidence.features), 20))
         # A house term is too rare for the gate to learn it surely, and matters too much to leave to chance.
         weights = np.maximum(weights, _DUE * evidence.due) * ~evidence.foreign
-        own = 1 / (1 + weights.sum(axis=1))
-        shares = (weights * own[:, None]).tolist()
-        for distribution, scale, tokens, row in zip(
-            distributions, own.tolist(), evidence.tokens.tolist(), shares, strict=True
-        ):
+        rows = zip(distributions, evidence.tokens.tolist(), weights.tolist(), strict=True)
+        for distribution, tokens, row in rows:
             added: dict[int, float] = {}
-            for token, share in zip(tokens, row, strict=True):
-                added[token] = added.get(token, 0.0) + share
-            distribution.revise(scale, added)
+            for token, weight in zip(tokens, row, strict=True):
+                if weight > _NEGLIGIBLE:
+                    added[token] = added.get(token, 0.0) + weight
+            own = 1 / (1 + sum(added.values()))
+            distribution.revise(own, {token: own * weight for token, weight in added.items()})

@@ -69,11 +69,12 @@ class EagerNetwork:
         device: str = "cpu",
         precision: torch.dtype = torch.float32,
         products: Products | None = None,
+        inputs: Inputs | None = None,
     ) -> None:
-        """With `products`, the matrices themselves are not kept."""
+        """With `products` and `inputs`, nothing large of the weights is kept."""
         self.shape = shape
         self.device = torch.device(device)
-        self.inputs = Inputs({name: weights[name].numpy() for name in TABLES})
+        self.inputs = inputs or Inputs({name: weights[name].numpy() for name in TABLES})
         self.spreads = {name: float(weights[f"{name}.weight"].std()) for name in shape.linears()}
         """How large each linear map's weights are."""
         self._products = products or self._product

@@ -19,7 +19,7 @@ from bipcat_server.models.shape import read_json, read_shape
 from bipcat_server.models.vocabulary import Tokens, Vocabulary
 
 if TYPE_CHECKING:
-    from bipcat_server.models.eager import EagerNetwork, Products
+    from bipcat_server.models.eager import EagerNetwork
     from bipcat_server.models.weights import Weights
 
 # PyTorch takes longer to import than all the rest takes to start, so it waits until something needs it.
@@ -63,22 +63,27 @@ class Model:
     @property
     def trainable(self) -> "EagerNetwork":
         """For learning, loaded on first use: int8 products on the CPU, float32 on a GPU."""
+        from bipcat_server.models.eager import EagerNetwork
         from bipcat_server.models.products import Int8Products
 
         with self._lock:
             if self._trainable is None:
                 products = Int8Products(self._graphs("products")) if self._device is Device.CPU else None
-                self._trainable = self.eager("float32", products)
+                self._trainable = EagerNetwork(
+                    self.shape,
+                    self._weights(),
+                    self._device.value,
+                    products=products,
+                    inputs=self.network.inputs,
+                )
             return self._trainable
 
-    def eager(self, precision: str, products: "Products | None" = None) -> "EagerNetwork":
+    def eager(self, precision: str) -> "EagerNetwork":
         import torch
 
         from bipcat_server.models.eager import EagerNetwork
 
-        return EagerNetwork(
-            self.shape, self._weights(), self._device.value, getattr(torch, precision), products
-        )
+        return EagerNetwork(self.shape, self._weights(), self._device.value, getattr(torch, precision))
 
     def direction(self, source: str, target: str) -> "Direction":
         """Refuses a pair that the model is known not to translate."""

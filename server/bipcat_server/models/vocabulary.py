@@ -101,7 +101,8 @@ class Vocabulary:
         return chr(token - self._characters)
 
     def text(self, tokens: Tokens) -> str:
-        return "".join(map(self.piece, tokens))
+        pieces, size = self._pieces, self.size  # this is called at every step, on the whole path
+        return "".join([pieces[token] if token < size else self.piece(token) for token in tokens])
 
     def starts_word(self, token: int) -> bool:
         return _WORD_START.match(self.piece(token)) is not None
