@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bipcat import Conflict, Download, ModelInfo, NotFound
+from bipcat import BipcatError, Conflict, Download, ModelInfo, NotFound
+from bipcat.files import replacing
 from bipcat.home import data_folder
 
 Progress = Callable[[Download], None]
@@ -84,28 +85,49 @@ def fetch(name: str, revision: str, progress: Progress) -> Files:
     import httpx2
     import huggingface_hub as hub  # slow to import, and only needed once
 
+    begun = False
+
+    def report(download: Download) -> None:
+        nonlocal begun
+        begun = True
+        progress(download)
+
     try:
-        listing = hub.model_info(name, revision=revision or None, timeout=20)
-        offered = {sibling.rfilename for sibling in listing.siblings or ()}
+        listing = hub.model_info(name, revision=revision or None, timeout=20, files_metadata=True)
+        offered = {sibling.rfilename: sibling.lfs for sibling in listing.siblings or ()}
         weights = [file for file in _WEIGHTS if file in offered][:1]
         if not weights:
             raise NotFound(f"the model {name} has no weights that BipCAT can read")
-        for file in (*sorted(offered.intersection(_OTHER_FILES)), *weights):  # with its weights, it is whole
-            reporter = _reporter(name, progress if file in weights else lambda _: None)
+        for file in (*sorted(offered.keys() & _OTHER_FILES), *weights):  # with its weights, it is whole
+            reporter = _reporter(name, report if file in weights else lambda _: None)
             path = hub.hf_hub_download(
                 name, file, revision=listing.sha, cache_dir=models_folder(), tqdm_class=reporter
             )
-    except hub.errors.HfHubHTTPError as error:
-        raise NotFound(
-            f"the model {name} cannot be had: the hub answered {error.response.status_code}"
-        ) from None
-    except (httpx2.HTTPError, hub.errors.LocalEntryNotFoundError, hub.errors.OfflineModeIsEnabled):
-        raise NotFound(f"the model {name} cannot be had: the hub cannot be reached") from None
+            if stated := offered[file]:
+                _check(Path(path), stated.sha256, name)
     except hub.errors.HFValidationError:
         raise NotFound(f"the model {name!r} is neither a folder nor a name on the Hugging Face hub") from None
+    except (httpx2.HTTPError, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # such as a full disk
+            raise
+        if begun:  # NotFound would tie a new profile to the catalogue's next, lesser model
+            raise BipcatError(f"the download of {name} was cut off; try again") from None
+        answered = isinstance(error, hub.errors.HfHubHTTPError) and f"answered {error.response.status_code}"
+        raise NotFound(f"the model {name} cannot be had: the hub {answered or 'cannot be reached'}") from None
     folder = Path(path).parent
-    _record(name).write_text(folder.name)
+    if not (revision and _record(name).exists()):  # an old profile's revision is not for new ones
+        with replacing(_record(name)) as record:
+            record.write(folder.name.encode())
     return _files(name, folder.name, folder)
+
+
+def _check(path: Path, sha256: str, name: str) -> None:
+    with path.open("rb") as file:
+        whole = hashlib.file_digest(file, "sha256").hexdigest() == sha256
+    if not whole:
+        path.resolve().unlink()
+        path.unlink(missing_ok=True)
+        raise BipcatError(f"the download of {name} arrived damaged; try again")
 
 
 def _reporter(name: str, progress: Progress) -> Any:
@@ -115,6 +137,7 @@ def _reporter(name: str, progress: Progress) -> Any:
     class Reporter(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
             super().__init__(total=options.get("total"), initial=options.get("initial", 0), disable=True)
+            self.update(0)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
