@@ -2,22 +2,29 @@
 
 import ipaddress
 import os
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import grpc
 
 from bipcat import limits, local
-from bipcat.errors import BipcatError, InvalidInput, ServerUnavailable, Unauthorised
+from bipcat.errors import BipcatError, InvalidInput, NotFound, ServerUnavailable, Unauthorised
 from bipcat.v1.translator_pb2_grpc import TranslatorServiceStub
 from bipcat.wire import STATUS_CODES
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
-_ERRORS = {code: error for error, code in STATUS_CODES.items()}
+_ERRORS = {code: error for error, code in STATUS_CODES.items()} | {
+    grpc.StatusCode.PERMISSION_DENIED: Unauthorised
+}
+_DISTRUST = re.compile(
+    "CERTIFICATE_VERIFY_FAILED|verification (check )?failed|is not in peer certificate", re.I
+)
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),  # or a proxy named in the environment would see the client's text
     ("grpc.use_local_subchannel_pool", 1),  # a new connection must not inherit an old one's back-off
@@ -50,17 +57,37 @@ def _token_for(address: str) -> str:
     raise Unauthorised(f"no server of yours runs at {address}; for another's, put its token in BIPCAT_TOKEN")
 
 
+def _tls_for(address: str, certificate: Path | None) -> grpc.ChannelCredentials | None:
+    """With a certificate, nothing else is trusted. Only loopback may go without TLS."""
+    loopback, named = is_loopback(address), certificate or os.environ.get("BIPCAT_CERTIFICATE")
+    if not named:
+        return None if loopback else grpc.ssl_channel_credentials()
+    if loopback and (own := local.running()) and own.address == address:
+        return None
+    try:
+        trusted = Path(named).expanduser().read_bytes()
+    except OSError as error:
+        raise NotFound(f"the certificate {named} cannot be read: {error.strerror}") from None
+    if b"-----BEGIN CERTIFICATE-----" not in trusted:
+        raise InvalidInput(f"{named} is not a certificate in PEM")
+    return grpc.ssl_channel_credentials(trusted)
+
+
 class Channel:
-    def __init__(self, address: str | None, token: str | None) -> None:
+    def __init__(self, address: str | None, token: str | None, certificate: Path | None = None) -> None:
         if address is None:
-            address, token, _ = local.ensure_running()
-        if is_loopback(address):
-            self._channel = grpc.insecure_channel(address, _OPTIONS)
+            (address, token, _), tls = local.ensure_running(), None
         else:
-            self._channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(), _OPTIONS)
+            tls = _tls_for(address, certificate)
+        token = (token or _token_for(address)).strip()
+        if not re.fullmatch("[!-~]{1,200}", token):
+            raise Unauthorised("that is not a token; was it copied whole?")
+        self._channel = (
+            grpc.secure_channel(address, tls, _OPTIONS) if tls else grpc.insecure_channel(address, _OPTIONS)
+        )
         self.address = address
         self.stub = TranslatorServiceStub(self._channel)
-        self._metadata = (("authorization", f"Bearer {token or _token_for(address)}"),)
+        self._metadata = (("authorization", f"Bearer {token}"),)
         self._closed = False
 
     def call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
@@ -93,6 +120,11 @@ class Channel:
         try:
             yield
         except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.UNAVAILABLE and _DISTRUST.search(error.details() or ""):
+                raise ServerUnavailable(
+                    f"the certificate of {self.address} is not trusted, has expired or is for another host; "
+                    "name the team's certificate in BIPCAT_CERTIFICATE"
+                ) from None
             if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
                 raise ServerUnavailable(f"the server at {self.address} does not answer") from None
             raise _ERRORS.get(error.code(), BipcatError)(error.details()) from None

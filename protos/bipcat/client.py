@@ -24,9 +24,15 @@ Progress = Callable[[int], object]
 Item = TypeVar("Item")
 
 
-def connect(address: str | None = None, *, token: str | None = None) -> Server:
-    """Connects to HOST:PORT or, by default, to the local server, which is started if none runs."""
-    return Server(Channel(address, token))
+def connect(
+    address: str | None = None, *, token: str | None = None, certificate: Path | None = None
+) -> Server:
+    """Connects to HOST:PORT or, by default, to the local server, which is started if none runs.
+
+    A team's server takes a `token`, and the `certificate` to trust if it has made its own. They default to
+    `BIPCAT_TOKEN` and `BIPCAT_CERTIFICATE`.
+    """
+    return Server(Channel(address, token, certificate))
 
 
 def _batches(items: Sequence[Item], size: int) -> Iterator[tuple[int, Sequence[Item]]]:

@@ -6,4 +6,8 @@ SEGMENT_CHARACTERS = 20_000
 SEGMENT_CODES = 2_000
 ID_CHARACTERS = 2_000
 TERMS = 100_000
+BATCH = 10_000
+"""Sources or pairs in one call. The client divides longer lists."""
+
+SCRATCH_PROFILES = 256
 MESSAGE_BYTES = 64 << 20

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -28,8 +29,10 @@ def set_up() -> None:
 @app.command()
 def serve(
     listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="A loopback address; port 0 is any.")
+        str, typer.Option(metavar="HOST:PORT", help="Port 0 is any. Beyond loopback it needs TLS and tokens.")
     ] = "127.0.0.1:0",
+    certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="For TLS, in PEM.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")] = None,
     device: DeviceOption = "auto",
     threads: Annotated[
         int, typer.Option(min=0, envvar="BIPCAT_THREADS", help="For decoding; 0 is one a core.")
@@ -37,12 +40,51 @@ def serve(
     idle_exit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Leave after this long with no client.")
     ] = None,
+    unload_after: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Unload what has been idle for this long.")
+    ] = 1800,
 ) -> None:
     """Serve the profiles of this user's data folder."""
     from bipcat_server.models.model import Device
     from bipcat_server.service import server
 
-    server.serve(listen, Device(device), threads, idle_exit)
+    tls = server.protection(listen, certificate, key)
+    server.serve(listen, tls, Device(device), threads, idle_exit, unload_after)
+
+
+token_app = command.new_app("A team's tokens. A running server follows each change at once.")
+app.add_typer(token_app, name="token")
+TokenName = Annotated[str, typer.Argument(metavar="NAME", help="Who holds the token.")]
+
+
+@token_app.command()
+def issue(
+    name: TokenName,
+    profile: Annotated[
+        list[str], typer.Option(metavar="NAME", help="A profile that it may use; repeat for more.")
+    ],
+) -> None:
+    """Print a new token, which cannot be shown again."""
+    from bipcat_server.store import tokens
+
+    print(tokens.issue(name, profile))
+
+
+@token_app.command("list")
+def list_tokens() -> None:
+    """Show each token's name, date and profiles."""
+    from bipcat_server.store import tokens
+
+    for token in tokens.read():
+        print(token.name, token.issued, ", ".join(token.profiles), sep="\t")
+
+
+@token_app.command()
+def revoke(name: TokenName) -> None:
+    """Refuse a token from its next call on."""
+    from bipcat_server.store import tokens
+
+    tokens.revoke(name)
 
 
 @app.command()

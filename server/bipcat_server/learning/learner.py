@@ -10,13 +10,15 @@ from dataclasses import replace
 from threading import Condition, Thread
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bipcat import BipcatError
 from bipcat_server.diagnostics import log_failure
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.policy import Learned
 from bipcat_server.learning.state import State
 from bipcat_server.models.model import Direction
-from bipcat_server.store.checkpoints import Checkpoints
+from bipcat_server.store.checkpoints import Arrays, Checkpoints
 from bipcat_server.store.events import Confirmation, Event
 from bipcat_server.store.history import Header
 from bipcat_server.store.journal import Journal
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from bipcat_server.learning.updates import Updates
 
 _CHECKPOINT_EVERY = 32
+_STOPPED = "learning stopped"
 
 
 class Learner:
@@ -46,8 +49,9 @@ class Learner:
         self._progress = Condition(journal.lock)
         self._thread: Thread | None = None
         self._updates: Updates | None = None
-        self._closed = False
+        self._closed = self._ended = False
         self._unsaved = 0
+        self._passing = False
         self.policy: Learned
         self.reload()
 
@@ -65,8 +69,8 @@ class Learner:
         with self._progress:
             history, memory, confirmed = self._journal.history, Memory(self.direction), 0
             wanted = {header.id for header in history.feedback if header.kind == "confirmation"}
-            for entry in self._journal.log.entries():
-                if entry.id in wanted and isinstance(entry.event, Confirmation):
+            for entry in self._journal.log.entries(only=wanted):
+                if isinstance(entry.event, Confirmation):
                     memory.add(confirmed := entry.id, entry.event)
             for old in history.replaced_by:
                 self._retire(memory, old)
@@ -98,20 +102,23 @@ class Learner:
     def save(self) -> None:
         with self._progress:
             state = self.policy.state
-            if self._unsaved:
+            if self._unsaved and not self._ended:
                 try:
                     self._checkpoints.save(
                         state.version, state.stored(), self._journal.history.fingerprint(state.version)
                     )
                     self._unsaved = 0
+                    self._recovered()
                 except OSError as error:  # the log is safe, so this only costs relearning
-                    self.problem = f"a checkpoint could not be saved: {error.strerror}"
+                    self._report(f"a checkpoint could not be saved: {error.strerror}", passing=True)
 
-    def close(self) -> None:
+    def close(self, save: bool = True) -> None:
         with self._progress:
             self._closed = True
             self._progress.wait_for(lambda: self._thread is None)
-            self.save()
+            if save:
+                self.save()
+            self._ended = True  # its checkpoints are now its successor's
 
     @property
     def _checkpoints(self) -> Checkpoints:
@@ -124,15 +131,34 @@ class Learner:
     def _restored(self) -> State:
         shape, arrays = (
             self.direction.model.shape,
-            self._checkpoints.latest(self._journal.history.fingerprint),
+            self._checkpoints.latest(self._journal.history.fingerprint, self._fits),
         )
         self._unsaved = 0
         return State.restore(shape, arrays) if arrays else State(shape)
+
+    def _fits(self, version: int, arrays: Arrays) -> bool:
+        """A seal shows that a checkpoint is whole, but one that was imported may hold anything."""
+        fresh = State(self.direction.model.shape)
+        vectors = {name: fresh.vector(name) for name in {"adapter", "critic", "gate"} & arrays.keys()}
+        for name, array in arrays.items():
+            like = vectors[name.partition(".")[0]] if name in vectors or name.endswith(".squares") else None
+            if like is not None and (array.shape, array.dtype) != (like.shape, like.dtype):
+                return False
+        return arrays["version"][0] == version and all(np.isfinite(array).all() for array in arrays.values())
+
+    def _report(self, problem: str, passing: bool) -> None:
+        self.problem, self._passing = problem, passing
+
+    def _recovered(self) -> None:
+        if self._passing:
+            self._report("", passing=False)
 
     def _publish(self, policy: Learned) -> None:
         self.policy = policy
         self._changed()
         if self._thread is None and self.pending and not self._closed:
+            if self.problem.startswith(_STOPPED):
+                self._recovered()
             self._thread = Thread(target=self._run, name="learner", daemon=True)
             self._thread.start()
 
@@ -145,20 +171,19 @@ class Learner:
                     return self._stop()
             try:
                 state = self._learn(policy, number)
-            except (
-                Exception
-            ) as error:  # such as too little memory: the event stays, and new feedback tries again
+            except Exception as error:  # such as too little memory: new feedback tries again
                 log_failure("learning", error)
                 with self._progress:
-                    self.problem = (
-                        f"learning stopped at event {number} with {type(error).__name__}; no feedback is lost"
-                    )
+                    if self.policy.state is not policy.state:
+                        continue
+                    cause = type(error).__name__
+                    self._report(f"{_STOPPED} at event {number} with {cause}; no feedback is lost", True)
                     return self._stop()
             with self._progress:
                 if self.policy.state is policy.state:
                     self._publish(replace(self.policy, state=state))
                     self._unsaved += 1
-                    if self._unsaved >= _CHECKPOINT_EVERY:
+                    if self._unsaved % _CHECKPOINT_EVERY == 0:
                         self.save()
 
     def _stop(self) -> None:
@@ -174,6 +199,9 @@ class Learner:
             if event:
                 return self._updates.learn(policy.state, number, event, policy.memory)
         except NotFinite:
-            self.problem = f"the update for event {number} was not finite, and was left out"
+            self._report(f"the update for event {number} was not finite, and was left out", passing=False)
             logging.warning(self.problem)
+        except (IndexError, ValueError) as error:  # it would fail at every try, and hold up all later events
+            self._report(f"event {number} does not fit the model, and was left out", passing=False)
+            log_failure("learning", error)
         return replace(policy.state, version=number)

@@ -2,26 +2,24 @@
 
 import math
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from datetime import UTC, datetime
 from queue import SimpleQueue
 from threading import Event
 
-from grpc import ServicerContext as Context
-
 import bipcat
-from bipcat import BipcatError, Content, Download, InvalidInput, Pair, Term, limits, wire
+from bipcat import BipcatError, Conflict, Content, Download, InvalidInput, Pair, Term, limits, wire
 from bipcat.v1 import translator_pb2 as pb
-from bipcat.v1.translator_pb2_grpc import TranslatorServiceServicer
 from bipcat_server.models.model import Device
+from bipcat_server.service.calls import Call, Caller
 from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
 from bipcat_server.service.registry import Registry
 from bipcat_server.service.session import Session
 from bipcat_server.service.sessions import Sessions
-from bipcat_server.store import archive, journal, profiles
+from bipcat_server.store import archive, journal, profiles, soundness
 from bipcat_server.store.events import Feedback, Rating
 
 _MOST_ALTERNATIVES = 20
@@ -29,7 +27,13 @@ _PAGE = 500
 
 
 def _content(message: pb.Content, what: str) -> Content:
-    return wire.check_size(wire.unpack_content(message), what)
+    _count(message.runs, limits.SEGMENT_CHARACTERS, f"runs of text and codes in the {what}")
+    return soundness.check_content(wire.unpack_content(message), what)
+
+
+def _count(items: Sized, limit: int, what: str) -> None:
+    if len(items) > limit:
+        raise InvalidInput(f"there are {len(items):,} {what}; the limit is {limit:,}")
 
 
 def _id(value: str, what: str, needed: bool = False) -> str:
@@ -44,56 +48,63 @@ def _pair(message: pb.Segment | pb.Pair, target: pb.Content) -> Pair:
 
 
 def _terms(message: pb.Segment | pb.TranslateRequest) -> list[Term]:
-    if len(message.terms) > limits.TERMS:
-        raise InvalidInput(f"there are {len(message.terms):,} glossary terms; the limit is {limits.TERMS:,}")
+    _count(message.terms, limits.TERMS, "glossary terms")
     return [Term(term.source, term.target) for term in message.terms]
 
 
-class Handlers(TranslatorServiceServicer):
+class Handlers:
     def __init__(self, device: Device, threads: int) -> None:
         self._priority = Priority()
         self._sessions = Sessions(self._priority)
         self.registry = Registry(device, threads, self._priority, self._sessions.wake)
-        self._clients: dict[str, tuple[Event, list[Profile]]] = {}
+        self._clients: dict[str, tuple[Event, list[Profile], Caller]] = {}
 
     def dismiss_clients(self) -> None:
-        for gone, _ in list(self._clients.values()):
+        for gone, *_ in list(self._clients.values()):
             gone.set()
+
+    def unload(self, idle_seconds: float) -> None:
+        self._sessions.close_idle(idle_seconds)
+        self.registry.unload(idle_seconds)
 
     def close(self) -> None:
         self._sessions.stop()
         self.registry.close()
 
-    def Attach(self, request: pb.AttachRequest, context: Context) -> Iterator[pb.AttachResponse]:
+    def Attach(self, request: pb.AttachRequest, call: Call) -> Iterator[pb.AttachResponse]:
         client, gone = uuid.uuid4().hex, Event()
-        self._clients[client] = gone, []
+        self._clients[client] = gone, [], call.caller
         try:
-            if context.add_callback(gone.set):
+            if call.context.add_callback(gone.set):
                 yield pb.AttachResponse(client=client)
                 gone.wait()
         finally:
             for profile in self._clients.pop(client)[1]:
                 self._drop(profile)
 
-    def ListModels(self, request: pb.ListModelsRequest, context: Context) -> pb.ListModelsResponse:
+    def ListModels(self, request: pb.ListModelsRequest, call: Call) -> pb.ListModelsResponse:
         models = self.registry.models(request.source_language, request.target_language)
         return pb.ListModelsResponse(models=[pb.Model(**asdict(model)) for model in models])
 
-    def OpenProfile(
-        self, request: pb.OpenProfileRequest, context: Context
-    ) -> Iterator[pb.OpenProfileResponse]:
-        if not request.name and request.client not in self._clients:
-            raise InvalidInput("a scratch profile needs the client's name from Attach")
+    def OpenProfile(self, request: pb.OpenProfileRequest, call: Call) -> Iterator[pb.OpenProfileResponse]:
+        if not request.name:
+            client = self._clients.get(request.client)
+            if client is None or client[2] != call.caller:
+                raise InvalidInput("a scratch profile needs the client's name from Attach")
+            if len(client[1]) >= limits.SCRATCH_PROFILES:
+                raise Conflict(f"a connection has at most {limits.SCRATCH_PROFILES} scratch profiles")
         news: SimpleQueue[Download | None] = SimpleQueue()
 
         def progress(download: Download) -> None:
-            if not context.is_active():
+            if not call.context.is_active():
                 raise BipcatError("the download was cancelled")
             news.put(download)
 
         def open_profile() -> Profile:
             languages = request.source_language, request.target_language
-            profile = self.registry.open(request.name, *languages, request.model, progress)
+            profile = self.registry.open(
+                request.name, *languages, _id(request.model, "model's name"), call, progress
+            )
             if not request.name:
                 if owner := self._clients.get(request.client):
                     owner[1].append(profile)
@@ -108,73 +119,79 @@ class Handlers(TranslatorServiceServicer):
                 yield pb.OpenProfileResponse(download=pb.Download(**download._asdict()))
         yield pb.OpenProfileResponse(profile=wire.pack_profile(opening.result().info()))
 
-    def ListProfiles(self, request: pb.ListProfilesRequest, context: Context) -> pb.ListProfilesResponse:
-        return pb.ListProfilesResponse(profiles=map(wire.pack_profile, self.registry.all()))
+    def ListProfiles(self, request: pb.ListProfilesRequest, call: Call) -> pb.ListProfilesResponse:
+        return pb.ListProfilesResponse(profiles=map(wire.pack_profile, self.registry.all(call.caller)))
 
-    def GetProfile(self, request: pb.GetProfileRequest, context: Context) -> pb.GetProfileResponse:
-        return pb.GetProfileResponse(profile=wire.pack_profile(self.registry.get(request.profile).info()))
+    def GetProfile(self, request: pb.GetProfileRequest, call: Call) -> pb.GetProfileResponse:
+        return pb.GetProfileResponse(
+            profile=wire.pack_profile(self.registry.get(request.profile, call).info())
+        )
 
-    def Configure(self, request: pb.ConfigureRequest, context: Context) -> pb.ConfigureResponse:
-        profile = self.registry.get(request.profile)
+    def Configure(self, request: pb.ConfigureRequest, call: Call) -> pb.ConfigureResponse:
+        profile = self.registry.get(request.profile, call)
         profile.configure({field.name: value for field, value in request.settings.ListFields()})
         return pb.ConfigureResponse(profile=wire.pack_profile(profile.info()))
 
-    def DeleteProfile(self, request: pb.DeleteProfileRequest, context: Context) -> pb.DeleteProfileResponse:
-        self._drop(self.registry.get(request.profile), delete=True)
+    def DeleteProfile(self, request: pb.DeleteProfileRequest, call: Call) -> pb.DeleteProfileResponse:
+        self._drop(self.registry.get(request.profile, call), delete=True)
         return pb.DeleteProfileResponse()
 
     def ExportProfile(
-        self, request: pb.ExportProfileRequest, context: Context
+        self, request: pb.ExportProfileRequest, call: Call
     ) -> Iterator[pb.ExportProfileResponse]:
         with profiles.workspace() as folder, (folder / "export").open("w+b") as file:
-            self.registry.get(request.profile).export(file)
+            self.registry.get(request.profile, call).export(file)
             file.seek(0)
             while chunk := file.read(1 << 20):
                 yield pb.ExportProfileResponse(chunk=chunk)
 
     def ImportProfile(
-        self, requests: Iterator[pb.ImportProfileRequest], context: Context
+        self, requests: Iterator[pb.ImportProfileRequest], call: Call
     ) -> pb.ImportProfileResponse:
         name = ""
         with profiles.workspace() as folder:
             with (folder / "import").open("wb") as file:
                 for request in requests:
-                    name = name or request.name
+                    if request.name and not name:
+                        call.caller.check_profile(name := request.name)
                     if file.write(request.chunk) and file.tell() > archive.MOST_BYTES:
                         raise InvalidInput(f"the file is larger than {archive.MOST_BYTES >> 30} GB")
-            name = archive.read(folder / "import", name)
-        return pb.ImportProfileResponse(profile=wire.pack_profile(self.registry.get(name).info()))
+            name = archive.read(folder / "import", name, call.caller.check_import)
+        return pb.ImportProfileResponse(profile=wire.pack_profile(self.registry.get(name, call).info()))
 
-    def OpenSegment(self, request: pb.OpenSegmentRequest, context: Context) -> pb.OpenSegmentResponse:
-        self._session(request.segment)
+    def OpenSegment(self, request: pb.OpenSegmentRequest, call: Call) -> pb.OpenSegmentResponse:
+        self._session(request.segment, call)
         self._sessions.wake()
         return pb.OpenSegmentResponse()
 
-    def CloseSegment(self, request: pb.CloseSegmentRequest, context: Context) -> pb.CloseSegmentResponse:
-        self._sessions.close(self.registry.get(request.segment.profile), request.segment.handle)
+    def CloseSegment(self, request: pb.CloseSegmentRequest, call: Call) -> pb.CloseSegmentResponse:
+        self._sessions.close(self.registry.get(request.segment.profile, call), request.segment.handle)
         return pb.CloseSegmentResponse()
 
-    def Suggest(self, request: pb.SuggestRequest, context: Context) -> Iterator[pb.SuggestResponse]:
-        session, prefix = self._session(request.segment), _content(request.prefix, "prefix")
+    def Suggest(self, request: pb.SuggestRequest, call: Call) -> Iterator[pb.SuggestResponse]:
+        if request.mode not in (pb.MODE_UNSPECIFIED, pb.MODE_COMPLETE, pb.MODE_GUIDED):
+            raise InvalidInput(f"there is no mode {request.mode}")
+        session, prefix = self._session(request.segment, call), _content(request.prefix, "prefix")
         if request.mode == pb.MODE_GUIDED:  # it waits for the learner, so it must not hold the learner back
             yield pb.SuggestResponse(suggestion=wire.pack_suggestion(session.guide(prefix)))
             return
         with self._priority.keystroke():
-            for suggestion in session.complete(prefix, cancelled=lambda: not context.is_active()):
+            for suggestion in session.complete(prefix, cancelled=lambda: not call.context.is_active()):
                 yield pb.SuggestResponse(suggestion=wire.pack_suggestion(suggestion))
 
     def ListAlternatives(
-        self, request: pb.ListAlternativesRequest, context: Context
+        self, request: pb.ListAlternativesRequest, call: Call
     ) -> pb.ListAlternativesResponse:
         if not 1 <= request.count <= _MOST_ALTERNATIVES:
             raise InvalidInput(f"ask for 1 to {_MOST_ALTERNATIVES} alternatives")
-        session, prefix = self._session(request.segment), _content(request.prefix, "prefix")
+        session, prefix = self._session(request.segment, call), _content(request.prefix, "prefix")
         with self._priority.keystroke():
             return pb.ListAlternativesResponse(words=session.alternatives(prefix, request.count))
 
-    def Translate(self, request: pb.TranslateRequest, context: Context) -> Iterator[pb.TranslateResponse]:
+    def Translate(self, request: pb.TranslateRequest, call: Call) -> Iterator[pb.TranslateResponse]:
+        _count(request.sources, limits.BATCH, "sources in one call")
         profile, sources = (
-            self.registry.get(request.profile),
+            self.registry.get(request.profile, call),
             [_content(each, "source") for each in request.sources],
         )
         for done in profile.translate(
@@ -185,43 +202,45 @@ class Handlers(TranslatorServiceServicer):
             ]
             yield pb.TranslateResponse(translations=translations)
 
-    def Rate(self, request: pb.RateRequest, context: Context) -> pb.RateResponse:
+    def Rate(self, request: pb.RateRequest, call: Call) -> pb.RateResponse:
         if not 0 <= request.reward <= 1:
             raise InvalidInput(f"a reward is from 0 to 1, not {request.reward}")
         feedback_id = _id(request.feedback_id, "feedback id", needed=True)
-        self._session(request.segment).rate(feedback_id, request.suggestion_id, request.reward)
+        self._session(request.segment, call).rate(feedback_id, request.suggestion_id, request.reward)
         return pb.RateResponse()
 
-    def RetractRating(self, request: pb.RetractRatingRequest, context: Context) -> pb.RetractRatingResponse:
-        profile = self.registry.get(request.segment.profile)
+    def RetractRating(self, request: pb.RetractRatingRequest, call: Call) -> pb.RetractRatingResponse:
+        profile = self.registry.get(request.segment.profile, call)
         profile.retract(request.feedback_id)
         if session := self._sessions.find(profile, request.segment.handle):
             session.retracted(request.feedback_id)
         return pb.RetractRatingResponse()
 
-    def Confirm(self, request: pb.ConfirmRequest, context: Context) -> pb.ConfirmResponse:
-        profile, pair = self.registry.get(request.segment.profile), _pair(request.segment, request.target)
+    def Confirm(self, request: pb.ConfirmRequest, call: Call) -> pb.ConfirmResponse:
+        profile, pair = (
+            self.registry.get(request.segment.profile, call),
+            _pair(request.segment, request.target),
+        )
         feedback_id = _id(request.feedback_id, "feedback id", needed=True)
         if Content(pair.source).text.strip() and Content(pair.target).text.strip():
             profile.record(feedback_id, lambda: profile.confirmation(pair))
         return pb.ConfirmResponse()
 
-    def Learn(self, request: pb.LearnRequest, context: Context) -> pb.LearnResponse:
+    def Learn(self, request: pb.LearnRequest, call: Call) -> pb.LearnResponse:
+        _count(request.pairs, limits.BATCH, "pairs in one call")
         pairs = [_pair(pair, pair.target) for pair in request.pairs]
-        return pb.LearnResponse(learned=self.registry.get(request.profile).learn(pairs))
+        return pb.LearnResponse(learned=self.registry.get(request.profile, call).learn(pairs))
 
     def WaitUntilLearned(
-        self, request: pb.WaitUntilLearnedRequest, context: Context
+        self, request: pb.WaitUntilLearnedRequest, call: Call
     ) -> pb.WaitUntilLearnedResponse:
-        learner = self.registry.learner(self.registry.get(request.profile))
-        while context.is_active() and not learner.wait(timeout=0.5):
+        learner = self.registry.learner(self.registry.get(request.profile, call))
+        while call.context.is_active() and not learner.wait(timeout=0.5):
             pass
         return pb.WaitUntilLearnedResponse()
 
-    def ListFeedback(
-        self, request: pb.ListFeedbackRequest, context: Context
-    ) -> Iterator[pb.ListFeedbackResponse]:
-        entries = self.registry.get(request.profile).journal.in_force(request.limit)
+    def ListFeedback(self, request: pb.ListFeedbackRequest, call: Call) -> Iterator[pb.ListFeedbackResponse]:
+        entries = self.registry.get(request.profile, call).journal.in_force(request.limit)
         for start in range(0, len(entries), _PAGE):
             page = [
                 bipcat.Feedback(
@@ -238,8 +257,8 @@ class Handlers(TranslatorServiceServicer):
             ]
             yield pb.ListFeedbackResponse(feedback=map(wire.pack_feedback, page))
 
-    def Forget(self, request: pb.ForgetRequest, context: Context) -> pb.ForgetResponse:
-        profile = self.registry.get(request.profile)
+    def Forget(self, request: pb.ForgetRequest, call: Call) -> pb.ForgetResponse:
+        profile = self.registry.get(request.profile, call)
         selects = journal.selector(
             profile.journal.log,
             request.document_id,
@@ -249,34 +268,38 @@ class Handlers(TranslatorServiceServicer):
         )
         return pb.ForgetResponse(forgotten=profile.forget(selects))
 
-    def Rollback(self, request: pb.RollbackRequest, context: Context) -> pb.RollbackResponse:
-        profile, point = self.registry.get(request.profile), request.WhichOneof("point")
+    def Rollback(self, request: pb.RollbackRequest, call: Call) -> pb.RollbackResponse:
+        profile, point = self.registry.get(request.profile, call), request.WhichOneof("point")
         if point is None or not math.isfinite(request.time):
             raise InvalidInput("name an event or a time to roll back to")
         event = request.event if point == "event" else profile.journal.log.last(until=request.time)
         return pb.RollbackResponse(undone=profile.roll_back(event))
 
-    def Replay(self, request: pb.ReplayRequest, context: Context) -> Iterator[pb.ReplayResponse]:
-        profile = self.registry.get(request.profile)
-        before = self.registry.start_over(profile, request.model)
+    def Replay(self, request: pb.ReplayRequest, call: Call) -> Iterator[pb.ReplayResponse]:
+        profile = self.registry.get(request.profile, call)
+        before = self.registry.start_over(profile, _id(request.model, "model's name"), call.caller)
         self._sessions.close(profile)
         learner = self.registry.learner(profile)
         total = profile.journal.history.pending(0)
         while not learner.wait(timeout=0.25):
             yield pb.ReplayResponse(done=max(total - learner.pending, 0), total=total)
-        learner.save()
-        yield pb.ReplayResponse(done=total, total=total, same=before == profile.journal.checkpoints.digest())
+        with profile.journal.lock:
+            learner.save()
+            same = before == profile.journal.checkpoints.digest()
+        yield pb.ReplayResponse(done=total, total=total, same=same)
 
-    def _session(self, segment: pb.Segment) -> Session:
-        profile = self.registry.get(segment.profile)
+    def _session(self, segment: pb.Segment, call: Call) -> Session:
+        profile = self.registry.get(segment.profile, call)
+        learner = self.registry.learner(profile)
 
         def make() -> Session:
-            return Session(
-                profile, self.registry.learner(profile), _pair(segment, pb.Content()), _terms(segment)
-            )
+            return Session(profile, learner, _pair(segment, pb.Content()), _terms(segment))
 
-        return self._sessions.get(profile, _id(segment.handle, "segment handle", needed=True), make)
+        return self._sessions.get(learner, _id(segment.handle, "segment handle", needed=True), make)
 
     def _drop(self, profile: Profile, delete: bool = False) -> None:
-        self._sessions.close(profile)
         self.registry.drop(profile, delete)
+        self._sessions.close(profile)
+        for _, scratch, _ in list(self._clients.values()):
+            if profile in scratch:
+                scratch.remove(profile)

@@ -1,17 +1,18 @@
 """An open profile: feedback goes to its log first, and from there to its learner."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from threading import Lock
 from typing import IO, Any
 
-from bipcat import Conflict, Content, InvalidInput, NotFound, Pair, ProfileInfo, Settings, Term
+from bipcat import Conflict, Content, NotFound, Pair, ProfileInfo, Settings, Term
 from bipcat_server.decoding import batch
 from bipcat_server.decoding.source import Source
 from bipcat_server.decoding.terms import TermIndex
 from bipcat_server.learning.learner import Learner
 from bipcat_server.learning.prompts import Steering
-from bipcat_server.store import archive
+from bipcat_server.service.usage import Usage
+from bipcat_server.store import archive, soundness
 from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Retraction
 from bipcat_server.store.journal import Journal
 
@@ -22,11 +23,14 @@ _BULK_LESSONS = 2000
 Past that they go to the memory alone, as a large translation memory would take hours of steps.
 """
 
-_HIGHEST = Settings(prompts_per_segment=10, epsilon=100, mu=1, rating_rate=1, confirmation_rate=1)
-
 
 class Profile:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, maker: str = "") -> None:
+        """`maker` is the hash of the team's token that a scratch profile belongs to."""
+        self.maker = maker
+        self.usage = Usage()
+        self.exchange = Lock()
+        """Held while the learner is made or ended. Ending one waits, and so lets go of the journal's lock."""
         self.journal = journal
         self.name = journal.log.identity.name
         self.steering = Steering()
@@ -60,12 +64,9 @@ class Profile:
         return self.learner.problem if self.learner else ""
 
     def configure(self, changes: dict[str, Any]) -> None:
-        for name, value in changes.items():
-            if name != "paused" and not (math.isfinite(value) and 0 <= value <= getattr(_HIGHEST, name)):
-                raise InvalidInput(f"{name} must be from 0 to {getattr(_HIGHEST, name)}, not {value}")
         with self.journal.lock:
-            identity = self.journal.log.identity
-            self.journal.log.set_identity(replace(identity, settings=replace(identity.settings, **changes)))
+            settings = soundness.check_settings(replace(self.settings, **changes))
+            self.journal.log.set_identity(replace(self.journal.log.identity, settings=settings))
 
     def translate(
         self, learner: Learner, sources: Sequence[Content], terms: Sequence[Term], pause: Callable[[], None]
@@ -146,10 +147,17 @@ class Profile:
             last = max(checkpoints.files, default=0)
             archive.write(file, self.journal.log, (last, checkpoints.files[last]) if last else None)
 
-    def close(self) -> None:
-        if self.learner:
-            self.learner.close()
-        self.journal.log.close()
+    def rest(self, save: bool = True) -> None:
+        """Lets go of the learner, and with it of the model. The caller holds `exchange`."""
+        with self.journal.lock:
+            if self.learner:
+                self.learner.close(save)
+            self.learner = None
+
+    def close(self, save: bool) -> None:
+        with self.exchange, self.journal.lock:
+            self.rest(save)
+            self.journal.log.close()
 
     def _holds(self, event: Feedback) -> bool:
         held = self.journal.history.confirmed.get(event.slot)
@@ -163,4 +171,6 @@ class Profile:
     def _relearn(self) -> None:
         if self.learner:
             self.learner.reload()
+        else:
+            self.journal.checkpoints.latest(self.journal.history.fingerprint)
         self.epoch += 1

@@ -1,10 +1,12 @@
 """The open segments, and the thread that prepares their first suggestions in idle time."""
 
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from threading import Event, Lock, Thread
 
 from bipcat_server.diagnostics import log_failure
+from bipcat_server.learning.learner import Learner
 from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
 from bipcat_server.service.session import Session
@@ -19,33 +21,42 @@ class Sessions:
     def __init__(self, priority: Priority) -> None:
         self._priority = priority
         self._lock = Lock()
-        self._open: OrderedDict[tuple[Profile, str], Session] = OrderedDict()
+        self._open: OrderedDict[tuple[Learner | None, str], tuple[Session, float]] = OrderedDict()
+        """By learner, so that none outlives a replay; each with the time of its last use."""
         self._work = Event()
         self._stopped = False
         self._thread = Thread(target=self._prepare, name="preparer", daemon=True)
         self._thread.start()
 
     def find(self, profile: Profile, handle: str) -> Session | None:
-        return self._open.get((profile, handle))
+        entry = self._open.get((profile.learner, handle))
+        return entry[0] if entry else None
 
-    def get(self, profile: Profile, handle: str, make: Callable[[], Session]) -> Session:
-        made = self.find(profile, handle) or make()
+    def get(self, learner: Learner, handle: str, make: Callable[[], Session]) -> Session:
+        key = learner, handle
+        made = self._open.get(key) or (make(), 0.0)
         with self._lock:
-            session = self._open.setdefault((profile, handle), made)
-            self._open.move_to_end((profile, handle))
+            session = self._open.get(key, made)[0]
+            self._open[key] = session, time.monotonic()
+            self._open.move_to_end(key)
             if len(self._open) > _MOST_OPEN:
                 self._open.popitem(last=False)
         return session
 
     def close(self, profile: Profile, handle: str | None = None) -> None:
         """One of a profile's segments, or all."""
+        self._close(lambda name, session, _: session.profile is profile and handle in (None, name))
+
+    def close_idle(self, seconds: float) -> None:
+        since = time.monotonic() - seconds
+        self._close(lambda _, __, used: used < since)
+
+    def _close(self, selects: Callable[[str, Session, float], bool]) -> None:
         with self._lock:
             closed = [
-                self._open.pop(key)
-                for key in list(self._open)
-                if key[0] is profile and handle in (None, key[1])
+                self._open.pop(key) for key, entry in list(self._open.items()) if selects(key[1], *entry)
             ]
-        for session in closed:
+        for session, _ in closed:
             session.close()
 
     def wake(self) -> None:
@@ -60,13 +71,16 @@ class Sessions:
     def _prepare(self) -> None:
         while self._work.wait() and not self._stopped:
             self._work.clear()
-            with self._lock:
-                latest = list(self._open.values())[-_MOST_PREPARED:]
-            for session in latest:
-                try:
-                    self._finish(session)
-                except Exception as error:  # the same will happen to the keystroke, which can report it
-                    log_failure("preparing a segment", error)
+            self._prepare_latest()
+
+    def _prepare_latest(self) -> None:
+        with self._lock:
+            latest = list(self._open.values())[-_MOST_PREPARED:]
+        for session, _ in latest:
+            try:
+                self._finish(session)
+            except Exception as error:  # the same will happen to the keystroke, which can report it
+                log_failure("preparing a segment", error)
 
     def _finish(self, session: Session) -> None:
         while session.stale and not self._stopped:

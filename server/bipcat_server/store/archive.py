@@ -1,25 +1,27 @@
 """A profile as one file: a ZIP of its log as JSON lines and its last checkpoint. Reading one runs no code from it."""
 
 import json
-import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from bipcat import Conflict, InvalidInput, languages, wire
-from bipcat_server.store import events, profiles
+from bipcat import Conflict, InvalidInput
+from bipcat_server.store import profiles, soundness
 from bipcat_server.store.checkpoints import Checkpoints
-from bipcat_server.store.events import Feedback, Rating
-from bipcat_server.store.log import FORGOTTEN, Entry, Identity, Log
+from bipcat_server.store.log import Entry, Identity, Log
 
 FORMAT = 1
 MOST_BYTES = 4 << 30
 """Packed or unpacked. A profile of 100,000 segments is about 100 MB."""
+
+_LINE_BYTES = 16 << 20
+_CHECKPOINT_BYTES = 512 << 20
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError)
 
 
 def write(file: IO[bytes], log: Log, checkpoint: tuple[int, bytes] | None) -> None:
@@ -31,51 +33,59 @@ def write(file: IO[bytes], log: Log, checkpoint: tuple[int, bytes] | None) -> No
         }
         archive.writestr("manifest.json", json.dumps(manifest))
         with archive.open("events.jsonl", "w", force_zip64=True) as lines:
-            for number, time, feedback_id, event in log.entries():
-                kind, body = (events.kind_of(event), events.dump(event)) if event else (FORGOTTEN, "")
-                lines.write(
-                    json.dumps([number, time, feedback_id, kind, body], ensure_ascii=False).encode() + b"\n"
-                )
+            for row in log.rows():
+                lines.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
         if checkpoint:
             archive.writestr("checkpoint.safetensors", checkpoint[1], zipfile.ZIP_STORED)
 
 
-def read(path: Path, name: str) -> str:
-    """Makes a new profile and returns its name, which is the exported one unless another is given."""
+def read(path: Path, name: str, admit: Callable[[Identity], None]) -> str:
+    """Makes a new profile, unless `admit` raises. Returns its name: the exported one unless another is given."""
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise InvalidInput(f"the file unpacks to more than {MOST_BYTES >> 30} GB")
-            manifest = json.loads(archive.read("manifest.json"))
+            manifest = json.loads(_member(archive, "manifest.json", _LINE_BYTES))
             if manifest["format"] > FORMAT:
                 raise Conflict(f"the file is of format {manifest['format']}, from a newer BipCAT")
             identity = Identity.load(manifest["profile"])
             identity = replace(identity, name=name or identity.name.lstrip(profiles.SCRATCH_MARK))
-            languages.normalise(identity.source_language), languages.normalise(identity.target_language)
+            if not soundness.sound_identity(identity):
+                raise ValueError
+            admit(identity)
             with profiles.creating(identity.name) as folder:
                 _unpack(archive, manifest, identity, folder)
             return identity.name
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, AttributeError):
+    except (*_DAMAGE, OverflowError, RuntimeError):  # the last for a password, or nesting without end
         raise InvalidInput("the file is not an exported profile, or is damaged") from None
+
+
+def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
+    if archive.getinfo(name).file_size > most:
+        raise ValueError(name)
+    with archive.open(name) as file:
+        return file.read(most)
 
 
 def _unpack(archive: zipfile.ZipFile, manifest: dict[str, Any], identity: Identity, folder: Path) -> None:
     with closing(Log(folder / profiles.LOG, identity)) as log, archive.open("events.jsonl") as lines:
         entries = _entries(lines)
-        while page := list(islice(entries, 5000)):
+        while page := list(islice(entries, 1000)):
             log.write(page)
-    if version := manifest["checkpoint"]:
-        Checkpoints(folder / profiles.CHECKPOINTS).files[int(version)] = archive.read(
-            "checkpoint.safetensors"
-        )
+        if version := manifest["checkpoint"]:
+            if type(version) is not int or not 0 < version <= log.last():
+                raise ValueError(version)
+            data = _member(archive, "checkpoint.safetensors", _CHECKPOINT_BYTES)
+            Checkpoints(folder / profiles.CHECKPOINTS).files[version] = data
 
 
 def _entries(lines: IO[bytes]) -> Iterator[Entry]:
-    for line in lines:
-        number, time, feedback_id, kind, body = json.loads(line)
-        event = None if kind == FORGOTTEN else events.load(kind, body)
-        if isinstance(event, Feedback):
-            wire.check_size(event.source, "source")
-        if not math.isfinite(time) or (isinstance(event, Rating) and not 0 <= event.reward <= 1):
-            raise ValueError(number)
-        yield Entry(int(number), time, feedback_id, event)
+    previous, sent = 0, set()
+    while line := lines.readline(_LINE_BYTES):
+        entry = Entry.of(json.loads(line))
+        if not soundness.sound_entry(entry, previous) or entry.feedback_id in sent:
+            raise ValueError(previous)
+        if entry.feedback_id is not None:
+            sent.add(entry.feedback_id)
+        previous = entry.id
+        yield entry

@@ -46,6 +46,7 @@ def _seal(arrays: Mapping[str, NDArray[Any]], past: str) -> NDArray[np.uint8]:
     """Holds only for these arrays, in this format, learned from this past."""
     digest = hashlib.sha256(f"{FORMAT} {past}".encode())
     for name in sorted(arrays):
+        digest.update(f"{name} {arrays[name].dtype} {arrays[name].shape}".encode())
         digest.update(arrays[name].data)
     return np.frombuffer(digest.digest(), np.uint8)
 
@@ -64,12 +65,14 @@ class Checkpoints:
                 del self.files[older]
             bands.add(band)
 
-    def latest(self, past: Callable[[int], str]) -> Arrays | None:
+    def latest(
+        self, past: Callable[[int], str], fits: Callable[[int, Arrays], bool] = lambda *_: True
+    ) -> Arrays | None:
         """The newest that is whole and was learned from the log as it now stands. Newer ones are dropped."""
         for version in sorted(self.files, reverse=True):
-            with suppress(safetensors.SafetensorError, KeyError):
+            with suppress(safetensors.SafetensorError, LookupError, ValueError, TypeError, OSError):
                 arrays = safetensors.numpy.load(self.files[version])
-                if np.array_equal(arrays.pop("seal"), _seal(arrays, past(version))):
+                if np.array_equal(arrays.pop("seal"), _seal(arrays, past(version))) and fits(version, arrays):
                     return arrays
             del self.files[version]
         return None

@@ -1,12 +1,13 @@
 """One profile's log, its history and its checkpoints, changed together under one lock."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import RLock
 
 import regex
 
-from bipcat import InvalidInput, NotFound
+from bipcat import BipcatError, InvalidInput, NotFound
 from bipcat_server.store import profiles
 from bipcat_server.store.checkpoints import Checkpoints
 from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Rollback
@@ -22,6 +23,8 @@ class Journal:
         self.log = Log(folder and folder / profiles.LOG, scratch)
         self.checkpoints = Checkpoints(folder and folder / profiles.CHECKPOINTS)
         self.history = History(self.log.headers())
+        with suppress(BipcatError):  # on a full disk the profile must still open
+            self.log.compact()
 
     def append(self, batch: Sequence[tuple[str | None, Event]]) -> Iterator[tuple[Header, Event, int | None]]:
         """Logs events, then yields each as the history takes it in, with the event that it replaces."""
@@ -32,9 +35,7 @@ class Journal:
         """Newest first."""
         with self.lock:
             ids = self.history.in_force()[-limit:]
-        wanted = set(ids)
-        entries = self.log.entries(ids[0], ids[-1]) if ids else ()
-        return [entry for entry in entries if entry.id in wanted][::-1]
+        return list(self.log.entries(ids[0], ids[-1], set(ids)))[::-1] if ids else []
 
     def roll_back(self, event: int) -> int:
         """Returns how much feedback is no longer in force."""
@@ -59,6 +60,15 @@ class Journal:
                 self.log.erase(chosen | _echoes(feedback, chosen))
                 self.history = History(self.log.headers())
             return len(chosen)
+
+
+def recover_all() -> None:
+    """Finishes the forgetting that a killed server had begun, in profiles that may never be opened again."""
+    for folder in profiles.all_folders():
+        if (folder / f"{profiles.LOG}-wal").exists():
+            with suppress(BipcatError, OSError), closing(Log(folder / profiles.LOG)) as log:
+                log.compact()
+                Checkpoints(folder / profiles.CHECKPOINTS)
 
 
 def selector(

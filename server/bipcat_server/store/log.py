@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -57,12 +57,21 @@ class Identity:
         )
 
 
+Row = tuple[int, float, str | None, str, str]
+"""An event as it is stored: its id, time, feedback id, kind and JSON."""
+
+
 class Entry(NamedTuple):
     id: int
     time: float
     feedback_id: str | None
     event: Event | None
     """None once forgotten."""
+
+    @staticmethod
+    def of(row: Row) -> "Entry":
+        number, when, feedback_id, kind, body = row
+        return Entry(number, when, feedback_id, None if kind == FORGOTTEN else events.load(kind, body))
 
 
 def _header(number: int, event: Event | None) -> Header:
@@ -84,7 +93,7 @@ class Log:
         with self._using():
             self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
         try:
-            with self._using():
+            with self._using(), self._decoding():
                 self._db.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY")
                 if new:
                     self._db.executescript(_SCHEMA)
@@ -136,10 +145,17 @@ class Log:
         blank = "UPDATE events SET kind = ?, slot = '', digest = '', online = 0, body = '' WHERE id = ?"
         with self._using(), self._db:
             self._db.executemany(blank, [(FORGOTTEN, number) for number in ids])
+            self._db.execute("CREATE TABLE IF NOT EXISTS compaction_owed (nothing_at_all)")
 
     def compact(self) -> None:
+        """Does what `erase` has left to do, even if a crash or a full disk came between."""
         with self._using():
-            self._db.executescript("PRAGMA wal_checkpoint(TRUNCATE); VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+            if self._number("SELECT count(*) FROM sqlite_master WHERE name = 'compaction_owed'"):
+                for statement in ("VACUUM", "DROP TABLE compaction_owed"):
+                    # With a reader from outside, such as a backup, the journal cannot be emptied.
+                    if self._number("PRAGMA wal_checkpoint(TRUNCATE)"):
+                        raise Conflict(f"another program has {self._label} open; close it and forget again")
+                    self._db.execute(statement)
 
     def headers(self) -> list[Header]:
         with self._using():
@@ -148,16 +164,23 @@ class Log:
             )
             return list(map(Header._make, rows))
 
-    def entries(self, first: int = 0, last: int | None = None) -> Iterator[Entry]:
+    def rows(self, first: int = 0, last: int | None = None) -> Iterator[Row]:
         """In order, read a page at a time so that writers need not wait."""
         last = self.last() if last is None else last
         query = "SELECT id, time, feedback_id, kind, body FROM events WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 1000"
         while first <= last:
             with self._using():
                 rows = self._db.execute(query, [first, last]).fetchall()
-            for number, when, feedback_id, kind, body in rows:
-                yield Entry(number, when, feedback_id, None if kind == FORGOTTEN else events.load(kind, body))
+            yield from rows
             first = rows[-1][0] + 1 if rows else last + 1
+
+    def entries(
+        self, first: int = 0, last: int | None = None, only: Container[int] | None = None
+    ) -> Iterator[Entry]:
+        with self._decoding():
+            for row in self.rows(first, last):
+                if only is None or row[0] in only:
+                    yield Entry.of(row)
 
     def feedback(self, number: int) -> Feedback | None:
         event = next((entry.event for entry in self.entries(number, number)), None)
@@ -181,6 +204,13 @@ class Log:
         with self._using():
             row = self._db.execute(query, values).fetchone()
         return int(row[0] or 0) if row else 0
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, LookupError, TypeError):
+            raise BipcatError(f"{self._label} is damaged; import the profile's last export") from None
 
     @contextmanager
     def _using(self) -> Iterator[None]:

@@ -18,8 +18,8 @@ SCRATCH_MARK = "~"
 _NAME_CHARACTERS = 100
 
 
-def folder_of(name: str) -> Path:
-    """Where a profile is or would be. Names that differ only in letter case are one profile."""
+def key(name: str) -> str:
+    """The name of a profile's folder. Names that differ only in letter case are one profile."""
     if not name or name != name.strip() or not name.isprintable() or name.startswith(SCRATCH_MARK):
         raise InvalidInput(
             f"{name[:_NAME_CHARACTERS]!r} cannot name a profile: use printable characters, "
@@ -29,7 +29,12 @@ def folder_of(name: str) -> Path:
         raise InvalidInput(f"a profile's name has at most {_NAME_CHARACTERS} characters")
     folded = unicodedata.normalize("NFC", name.casefold())
     readable = "-".join(re.findall("[a-z0-9]+", folded))[:32] or "profile"
-    return data_folder("profiles") / f"{readable}-{hashlib.sha256(folded.encode()).hexdigest()[:12]}"
+    return f"{readable}-{hashlib.sha256(folded.encode()).hexdigest()[:12]}"
+
+
+def folder_of(name: str) -> Path:
+    """Where a profile is or would be."""
+    return data_folder("profiles") / key(name)
 
 
 def all_folders() -> list[Path]:
@@ -53,10 +58,18 @@ def creating(name: str) -> Iterator[Path]:
     """An empty folder that becomes the profile if the block ends well."""
     with workspace() as work:
         (draft := work / "profile").mkdir(mode=0o700)
-        if folder_of(name).exists():
-            raise Conflict(f"a profile named {name!r} exists already")
+        _check_free(name)
         yield draft
-        draft.rename(folder_of(name))
+        try:
+            draft.rename(folder_of(name))
+        except OSError:
+            _check_free(name)
+            raise
+
+
+def _check_free(name: str) -> None:
+    if folder_of(name).exists():
+        raise Conflict(f"a profile named {name!r} exists already")
 
 
 def delete(folder: Path) -> None:
