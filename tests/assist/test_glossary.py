@@ -58,7 +58,8 @@ def test_resources_last_belong_to_one_profile_and_merge_between_windows(own_home
     assert (list(again.glossary), again.words, again.memories) == ([SHEET], {"Acmé"}, [own_home / "old.tmx"])
     again.detach(own_home / "old.tmx")
     assert Resources("../a", "en", "fr").memories == []
-    assert len(Resources("../A", "en", "fr").glossary) == 0
+    assert len(Resources("../b", "en", "fr").glossary) == 0
+    assert len(Resources("../A", "en", "fr").glossary) == 1  # to the server too, this is the same profile
     Resources.delete("../a", "en", "fr")
     one.accept_word("après")  # a window that is still open does not bring the terms back
     Resources(None, "en", "fr").add_terms([SHEET])

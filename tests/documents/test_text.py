@@ -150,7 +150,21 @@ def test_work_follows_a_renamed_original_but_not_a_copy(tmp_path):
     document = started(tmp_path, text := f"{TEXT}{tmp_path}")
     document.save()
     assert not any(targets(job(tmp_path, "copy.txt", text)))
-    assert targets(open_document(document.path.rename(tmp_path / "moved.txt"))) == targets(document)
+    moved = open_document(document.path.rename(tmp_path / "moved.txt"))
+    assert targets(moved) == targets(document)
+    moved.save()
+    assert [path.name for path in tmp_path.glob("*.bipcat-work")] == ["moved.txt.bipcat-work"]
+
+
+def test_work_travels_with_its_folder_and_stays_out_of_the_data_folder(tmp_path, own_home):
+    (tmp_path / "here").mkdir()
+    document = started(tmp_path / "here")
+    document.save()
+    assert not own_home.exists()
+    assert (
+        open_document((tmp_path / "here").rename(tmp_path / "there") / "kettle.txt").segments
+        == document.segments
+    )
 
 
 def test_each_target_language_has_its_own_work(tmp_path):
@@ -190,9 +204,9 @@ def test_splits_and_merges_last(tmp_path):
         (lambda record: json.dumps({**record, "sittings": {"fr": {"work": [[]]}}}), "damaged"),
     ],
 )
-def test_work_that_cannot_be_read_is_left_untouched(tmp_path, own_home, change, cause):
+def test_work_that_cannot_be_read_is_left_untouched(tmp_path, change, cause):
     document = reopened(started(tmp_path))
-    [place] = (own_home / "unfinished").iterdir()
+    place = tmp_path / "kettle.txt.bipcat-work"
     place.write_text(text := change(json.loads(place.read_text())))
     with pytest.raises(bipcat.BipcatError, match=cause):
         open_document(document.path)

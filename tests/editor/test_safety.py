@@ -45,14 +45,29 @@ def test_work_comes_back_after_a_kill(seat, client, no_server, tmp_path):
     before = path.read_bytes()
     run = subprocess.run([sys.executable, "-c", TYPE_AND_DIE, path, client, no_server], cwd=ROOT)
     assert (run.returncode, path.read_bytes()) == (9, before)
-    for journal in data_folder("recovery").glob("*.jsonl"):
-        journal.write_text(journal.read_text() + '\n{"format": 1, "key": "cut sh')
+    [journal] = tmp_path.glob(".*.bipcat-unsaved")
+    journal.write_text(journal.read_text() + '\n{"format": 1, "key": "cut sh')
     translator = seat(path, server=no_server)
     assert (translator.targets, translator.states) == (["Un.", "Deux 😀"], ["confirmed", "draft"])
     assert translator.job.target(1).codes == translator.job.segments[1].source.codes
     assert "Restored unsaved work in 2 segments" in translator.notice.message.text()
     translator.press("Ctrl+S")
     assert saved_targets(path) == ["Un.", "Deux 😀"]
+    assert not journal.exists()
+
+
+def test_work_is_journalled_elsewhere_if_it_cannot_be_beside_the_job(own_home, offline, tmp_path):
+    translator = offline("One.")
+    translator.type("U")
+    [beside] = wait(lambda: list(tmp_path.glob(".*.bipcat-unsaved")))
+    translator.press("Ctrl+S")
+    beside.symlink_to(tmp_path / "elsewhere")  # never followed, so it cannot be written, even by root
+    translator.type("n.")
+    translator.job.close()  # as a crash leaves it
+    translator = offline("One.")
+    assert translator.targets == ["Un."]
+    translator.press("Ctrl+S")
+    assert not (tmp_path / "elsewhere").exists()
     assert not list(data_folder("recovery").glob("*.jsonl"))
 
 

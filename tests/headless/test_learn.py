@@ -1,3 +1,5 @@
+import pytest
+
 from tests.headless.commands import (
     FRENCH,
     PAIRS,
@@ -62,3 +64,19 @@ def test_a_watched_folder_is_learned_as_it_is_saved(tmp_path, server):
         write_tmx(tmp_path / "export.tmx", {"Stop.": "Arrêtez.", "Go.": "Filez.", "Run.": "Courez."})
         wait_until(lambda: ("Run.", "Courez.") in confirmed(server, name))
     assert confirmed(server, name) == [("Go.", "Filez."), ("Run.", "Courez."), ("Stop.", "Arrêtez.")]
+
+
+@pytest.mark.parametrize(
+    "undoing",
+    [("forget", "--source", "Secret."), ("rollback", "--to", 0), ("delete", "--yes")],
+    ids=lambda words: words[0],
+)
+def test_a_new_watch_does_not_bring_back_what_was_taken_away(tmp_path, server, undoing):
+    name, memory = new_name(), write_tmx(tmp_path / "a.tmx", {"Secret.": "Mystère."})
+    run("learn", memory, "--profile", name, *FRENCH)
+    run("profile", undoing[0], name.upper(), *undoing[1:])
+    write_tmx(memory.rename(tmp_path / "b.tmx"), {"Secret.": "Mystère.", "Go.": "Filez."})
+    with running("learn", "--watch", tmp_path, "--profile", name, *FRENCH) as process:
+        next(line for line in process.stdout if "passed over 1 forgotten segment" in line)
+    assert confirmed(server, name) == [("Go.", "Filez.")]
+    assert ", 1 new" in run("learn", tmp_path / "b.tmx", "--profile", name)  # when asked, it does

@@ -90,6 +90,11 @@ class TranslationMemory:
                         self._by_length.setdefault(len(text), []).append(text)
                     self._by_text.setdefault(text, {})[key] = entry
 
+    def discard(self, pair: Pair) -> None:
+        """Removes the confirmed work that `add` would replace with this pair."""
+        with self._writing:
+            self._drop(_key(Entry(_content(pair.source), _content(pair.target), CONFIRMED, *pair[2:])))
+
     def set_confirmed(self, feedback: list[Feedback]) -> None:
         """Makes the confirmed work that of `profile.feedback()`. Call it again after forgetting."""
         self.remove(CONFIRMED)

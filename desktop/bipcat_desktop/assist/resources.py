@@ -3,7 +3,6 @@
 Only the paths of memories are stored, never their text or the profile's.
 """
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from bipcat.files import replacing
 from bipcat.home import data_folder
 from bipcat.languages import primary
 from bipcat_desktop.assist.glossary import Glossary, clean
+from bipcat_desktop.assist.stored import digest, profile_key
 
 _FORMAT = 1
 _NOTHING = b'{"format": 1, "terms": [], "words": [], "memories": []}'
@@ -105,5 +105,5 @@ class Resources:
 
 def _path(profile: str, source_language: str, target_language: str) -> Path:
     """A digest, as not every name can be a file's, and some file systems ignore case."""
-    name = json.dumps([profile, primary(source_language), primary(target_language)])
-    return data_folder("resources") / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
+    name = digest(profile_key(profile), primary(source_language), primary(target_language))
+    return data_folder("resources") / f"{name}.json"

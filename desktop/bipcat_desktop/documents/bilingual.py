@@ -3,8 +3,14 @@
 from pathlib import Path
 
 from bipcat import Conflict
+from bipcat.home import data_folder
 from bipcat_desktop.documents import disk, kept
 from bipcat_desktop.documents.document import Document, State
+
+
+def _place(path: Path) -> Path:
+    """In the data folder, not among the files for the client: the record holds digests only."""
+    return data_folder("confirmed") / f"{disk.digest(str(path.resolve()))}.json"
 
 
 class Bilingual(Document):
@@ -32,7 +38,7 @@ class Bilingual(Document):
             for index in group
             if self.segments[index].state is State.CONFIRMED
         ]
-        kept.store(path, data, {"confirmed": held, "digest": disk.digest(data)} if held else {})
+        kept.store(_place(path), data, {"confirmed": list(map(disk.digest, held))} if held else {})
 
     def _sharing_a_state(self) -> list[range]:
         """The groups of segments for which the file has room for one state only."""
@@ -40,9 +46,9 @@ class Bilingual(Document):
 
     def _restore_confirmations(self) -> None:
         """A half-finished group is a draft in the file; which of its segments were confirmed is kept apart."""
-        record = kept.load(self.path) if self._sharing_a_state() else {}
+        record = kept.load(_place(self.path)) if self._sharing_a_state() else {}
         if record and record.get("digest") == disk.digest(self._data):
             held = set(record["confirmed"])
             for index, segment in enumerate(self.segments):
-                if segment.id in held:
+                if disk.digest(segment.id) in held:
                     self.segments[index] = segment._replace(state=State.CONFIRMED, machine=False)

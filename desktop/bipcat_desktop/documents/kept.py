@@ -1,4 +1,4 @@
-"""Work that a client's file has no place for, kept in the user's data folder."""
+"""Work that a client's file has no place for, kept in a record of its own."""
 
 import json
 from collections.abc import Iterator
@@ -6,59 +6,51 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from bipcat import Conflict, InvalidInput
-from bipcat.home import data_folder
+from bipcat import BipcatError, Conflict, InvalidInput
 from bipcat_desktop.documents import disk
 
 VERSION = 1
 Record = dict[str, Any]
+_SUFFIX = ".bipcat-work"
 
 
-def _place(path: Path, fingerprint: str) -> Path:
-    return data_folder("unfinished") / f"{disk.digest(str(path.resolve()))}-{fingerprint}.json"
+def beside(path: Path) -> Path:
+    """The place for a record that holds the client's text: it travels, and goes, with the job."""
+    return path.with_name(path.name + _SUFFIX)
 
 
-def _places(path: Path) -> list[Path]:
-    pattern = _place(path, "*")
-    return sorted(pattern.parent.glob(pattern.name), key=lambda place: place.stat().st_mtime_ns, reverse=True)
+def find(path: Path, data: bytes) -> Path:
+    """Where the record of a file is. One that it left behind on being renamed is known by the file's bytes."""
+    if not beside(path).exists():
+        for place in path.parent.glob(f"?*{_SUFFIX}"):
+            with suppress(BipcatError):
+                if not place.with_suffix("").exists() and load(place).get("digest") == disk.digest(data):
+                    return place
+    return beside(path)
 
 
 @contextmanager
-def understood(path: Path) -> Iterator[None]:
-    """Names the record of `path` if it turns out to be damaged."""
+def understood(place: Path) -> Iterator[None]:
+    """Names a record if it turns out to be damaged."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError):
-        place = next(iter(_places(path)), data_folder("unfinished"))
-        raise InvalidInput(f"{place}: the unfinished work on {path.name} is damaged; move it away") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InvalidInput(f"{place}: this unfinished work is damaged; move it away") from None
 
 
-def _read(place: Path) -> Record:
-    record: Record = json.loads(disk.read(place))
-    if record["version"] > VERSION:
-        raise Conflict(f"{place}: this unfinished work was saved by a newer BipCAT; upgrade to open it")
+def load(place: Path) -> Record:
+    if not place.exists():
+        return {}
+    with understood(place):
+        record: Record = json.loads(disk.read(place))
+        if record["version"] > VERSION:
+            raise Conflict(f"{place}: this unfinished work was saved by a newer BipCAT; upgrade to open it")
     return record
 
 
-def load(path: Path, data: bytes | None = None) -> Record:
-    """What was kept for a file. Given its bytes, the file is also recognised after being moved or renamed."""
-    for place in _places(path):
-        with understood(path):
-            return _read(place)
-    for place in data_folder("unfinished").glob(f"*-{disk.digest(data)}.json") if data else ():
-        with suppress(ValueError, LookupError, TypeError):
-            if not Path((record := _read(place))["path"]).exists():
-                return record
-    return {}
-
-
-def store(path: Path, data: bytes, record: Record) -> None:
-    """Replaces what was kept for a file, whose bytes are `data`. An empty record leaves nothing behind."""
-    stale = _places(path)
+def store(place: Path, data: bytes, record: Record) -> None:
+    """Replaces the record of a file whose bytes are `data`. An empty record leaves nothing behind."""
     if record:
-        place = _place(path, disk.digest(data))
-        text = json.dumps({**record, "version": VERSION, "path": str(path.resolve())})
-        disk.write(place, text.encode(), private=True)
-        stale = [other for other in stale if other != place]
-    for other in stale:
-        other.unlink(missing_ok=True)
+        disk.write(place, json.dumps({**record, "version": VERSION, "digest": disk.digest(data)}).encode())
+    else:
+        place.unlink(missing_ok=True)

@@ -40,8 +40,9 @@ class Monolingual(Document):
         """Cuts the paragraphs, written as `sentences` expects them, and takes up the last sitting's work."""
         self._texts, self._names = texts, unfinished.paragraph_names(texts)
         self._own_warnings = self.warnings
-        self._record = kept.load(self.path, self._data)
-        with kept.understood(self.path):
+        self._kept_at = kept.find(self.path, self._data)
+        self._record = kept.load(self._kept_at)
+        with kept.understood(self._kept_at):
             self.target_language = self._record.get("last")
             self.source_language = self._sitting(self.target_language).get("from") or self.source_language
             self._load(self.target_language)
@@ -92,7 +93,7 @@ class Monolingual(Document):
         if not self.modified and (
             recut or self._sitting(saved_as) != self._sitting(self._saved_as) or another
         ):
-            with kept.understood(self.path):
+            with kept.understood(self._kept_at):
                 self._load(saved_as)
 
     def _updated(self, index: int) -> None:
@@ -115,7 +116,7 @@ class Monolingual(Document):
 
     def save(self) -> Path:
         # The work is kept first, so that it is safe whatever fails afterwards.
-        self._record = kept.load(self.path) or self._record
+        self._record = kept.load(kept.beside(self.path)) or self._record
         self._keep_work()
         if self.changed_on_disk():
             raise Conflict(f"{self.path} was changed by another program; your work is kept, so open it again")
@@ -131,7 +132,7 @@ class Monolingual(Document):
                 break
         disk.write(output, data)
         written[output.name] = disk.digest(data)
-        kept.store(self.path, self._data, self._record)
+        kept.store(self._kept_at, self._data, self._record)
         self.modified = False
         return output
 
@@ -156,7 +157,10 @@ class Monolingual(Document):
             "cuts": cuts,
             "work": [item.dump() for item in (*work, *self._homeless)],
         }
-        kept.store(self.path, self._data, self._record)
+        kept.store(own := kept.beside(self.path), self._data, self._record)
+        if self._kept_at != own:
+            self._kept_at.unlink(missing_ok=True)
+            self._kept_at = own
 
     def can_merge(self, index: int) -> bool:
         if not 0 <= index < len(self._places) - 1:

@@ -62,6 +62,7 @@ class Completion(QObject):
         self._prompt.taken_back.connect(self.take_back)
         engine.status_changed.connect(self._ask_afresh)
         self._job.confirmed.connect(self._teach)
+        self._job.unconfirmed.connect(self._unteach)
 
     @property
     def commands(self) -> Commands:
@@ -180,6 +181,9 @@ class Completion(QObject):
         self._engine.confirm(self._ticket_for(index), self._job.segments[index].target)
         if index == self._grid.index:
             self.dismiss()
+
+    def _unteach(self, index: int) -> None:
+        self._engine.confirm(self._ticket_for(index), self._job.segments[index].target, undone=True)
 
     def _wake(self) -> None:
         self._resting = self.way is Way.POST_EDIT

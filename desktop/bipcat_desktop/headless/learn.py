@@ -61,10 +61,11 @@ def learn(
 
 
 def _watch(path: Path, name: str, source: str, target: str, server: str | None) -> None:
+    from bipcat_desktop.assist.forgetting import not_barred
     from bipcat_desktop.documents import MEMORY_SUFFIXES
 
     folder = Folder(path, set(MEMORY_SUFFIXES))
-    # Only what has changed is offered again, or the next save would bring back what the profile has forgotten.
+    # Only what has changed is offered again: a team's server can be made to forget from other machines.
     offered: dict[Path, set[Pair]] = {}
     troubles: dict[Path, str] = {}
     note(f"Watching {path} until Ctrl+C")
@@ -76,8 +77,11 @@ def _watch(path: Path, name: str, source: str, target: str, server: str | None) 
                 if changed := [pair for pair in pairs if pair not in offered.get(file, ())]:
                     with bipcat.connect(server) as connection:
                         profile = connection.profile(name)
-                        if new := teach(profile, file, not_yet_held(changed, profile.feedback())):
+                        unheld = not_yet_held(changed, profile.feedback())
+                        if new := teach(profile, file, allowed := not_barred(name, unheld)):
                             print(one_line(f"{file}: {counted(new, 'new segment')}"), flush=True)
+                    if barred := len(unheld) - len(allowed):
+                        note(f"{file}: passed over {counted(barred, 'forgotten segment')}")
                 offered[file] = set(pairs)
                 troubles.pop(file, None)
             except (BipcatError, OSError) as error:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -178,12 +178,14 @@ def forget(
     server: ServerOption = None,
 ) -> None:
     """Erase a document or a segment from a profile, for good."""
+    from bipcat_desktop.assist import forgetting
+
     if not (document or source or event) or (segment and not document):
         raise InvalidInput("say what to forget: --document (alone or with --segment), --source or --event")
     with _stored(name or profile, server) as stored:
         documents = _document_ids(stored, document) if document else [""]
         erased = sum(
-            stored.forget(document_id=id, segment_id=segment, source=source, event=event or 0)
+            forgetting.forget(stored, document_id=id, segment_id=segment, source=source, event=event or 0)
             for id in documents
         )
     if not erased:
@@ -193,6 +195,7 @@ def forget(
 
 def _document_ids(profile: Profile, document: str) -> list[str]:
     """The ids that a file may have been learned under. Forgetting is final, so none is guessed."""
+    from bipcat_desktop.assist.outbox import Outbox
     from bipcat_desktop.documents import open_document
 
     path = Path(document)
@@ -200,6 +203,7 @@ def _document_ids(profile: Profile, document: str) -> list[str]:
     with suppress(BipcatError):
         own.add(open_document(path).id)
     known = {item.document_id for item in profile.feedback()}
+    known |= {letter.document_id for letter in Outbox(profile.name).letters(any_server=True)}
     namesakes = sorted(id for id in known if id.rpartition("#")[0] == path.name)
     if namesakes and not own & known:
         if len(namesakes) > 1 or path.exists():
@@ -222,8 +226,10 @@ def rollback(
     server: ServerOption = None,
 ) -> None:
     """Set aside all that was learned after an event or a date."""
+    from bipcat_desktop.assist.forgetting import barring_what_goes
+
     point = _point(to.strip())
-    with _stored(name or profile, server) as stored:
+    with _stored(name or profile, server) as stored, barring_what_goes(stored):
         undone = stored.rollback(point)
     after = f"event {point}" if isinstance(point, int) else f"{point:%Y-%m-%d %H:%M:%S}"
     print(f"Set aside {counted(undone, 'event')} after {after}")
@@ -252,14 +258,25 @@ def delete(
     server: ServerOption = None,
 ) -> None:
     """Delete a profile with its glossary, for good."""
-    from bipcat_desktop.assist import Resources
+    from bipcat_desktop.assist import Resources, forgetting
+    from bipcat_desktop.assist.outbox import Outbox
 
-    with _stored(name or profile, server) as stored:
+    name = name or profile or ""
+    waiting = list(Outbox(name).letters(any_server=True))
+    with ExitStack() as connected:
+        try:
+            stored = connected.enter_context(_stored(name, server))
+        except NotFound:
+            if not waiting:
+                raise
+            stored = None  # so far it has only been used with no server
         if not yes:
-            work = counted(stored.info().confirmations, "confirmed segment")
-            typer.confirm(
-                one_line(f"Delete {stored.name}, its {work} and its glossary for good?"), abort=True
-            )
-        stored.delete()
-    Resources.delete(stored.name, stored.source_language, stored.target_language)
-    print(one_line(f"Deleted {stored.name}"))
+            work = counted(len(waiting) + (stored.info().confirmations if stored else 0), "confirmed segment")
+            typer.confirm(one_line(f"Delete {name}, its {work} and its glossary for good?"), abort=True)
+        forgetting.drop_letters(name)
+        if stored:
+            forgetting.bar(name, stored.feedback())
+            stored.delete()
+    source, target = (stored.source_language, stored.target_language) if stored else waiting[0].languages
+    Resources.delete(name, source or "", target or "")
+    print(one_line(f"Deleted {name}"))

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from bipcat import Feedback, Profile
+from bipcat_desktop.assist.forgetting import forget
 from bipcat_desktop.editor.panels.cards import Card, Cards
 from bipcat_desktop.editor.view.controls import button, column, counted, label, named, row
 from bipcat_desktop.editor.view.grid import Grid
@@ -166,4 +167,4 @@ class LearningPanel(QWidget):
         if (place := self.list.currentRow()) >= 0:
             event = self._feedback[place].event
             self.list.setFocus()
-            self._engine.instruct(lambda profile: profile.forget(event=event), self._aids.reload_confirmed)
+            self._engine.instruct(lambda profile: forget(profile, event=event), self._aids.reload_confirmed)

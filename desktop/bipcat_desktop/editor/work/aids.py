@@ -36,6 +36,7 @@ class Aids(QObject):
         job.changed.connect(self._follow)
         job.reshaped.connect(self._survey)
         job.confirmed.connect(self._add_confirmed)
+        job.unconfirmed.connect(self._drop_unconfirmed)
         engine.status_changed.connect(self.reload_confirmed)
 
     def findings(self, index: int) -> list[Finding]:
@@ -94,6 +95,10 @@ class Aids(QObject):
 
     def _add_confirmed(self, index: int) -> None:
         self.memory.add([self._pair(self._job.segments[index])])
+
+    def _drop_unconfirmed(self, index: int) -> None:
+        self.memory.discard(self._pair(self._job.segments[index]))
+        self.memory_changed.emit()
 
     def _announce(self, _: object) -> None:
         self.memory_changed.emit()

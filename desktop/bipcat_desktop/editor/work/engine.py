@@ -14,7 +14,7 @@ import bipcat
 from bipcat import BipcatError, Content, Mode, OpenSegment, Profile, ServerUnavailable, Suggestion, Term
 from bipcat.command import describe
 from bipcat.languages import match
-from bipcat_desktop.editor.work.outbox import Letter, Outbox, new_id
+from bipcat_desktop.assist.outbox import Letter, Outbox, new_id
 from bipcat_desktop.editor.work.worker import Task, Worker
 
 _LONGEST_PAUSE_SECONDS = 30
@@ -81,6 +81,13 @@ class _Link:
             segment.close()
 
 
+def _unteach(profile: Profile, letter: Letter) -> None:
+    """A confirmation that the profile never took, as when it is paused, must not cost it an earlier one."""
+    taught = letter.document_id, letter.segment_id, letter.target.text, None
+    if any((i.document_id, i.segment_id, i.target.text, i.reward) == taught for i in profile.feedback()):
+        profile.forget(document_id=letter.document_id, segment_id=letter.segment_id)
+
+
 class Engine(QObject):
     status_changed = Signal()
     downloading = Signal(object, str)
@@ -94,7 +101,7 @@ class Engine(QObject):
         self.client = client
         self.status, self.reason = Status.STARTING, ""
         self.info: bipcat.ProfileInfo | None = None
-        self._outbox = Outbox(f"{client.server or ''}/{client.profile}") if client.profile else None
+        self._outbox = Outbox(client.profile, client.server) if client.profile else None
         self._link: _Link | None = None
         self._wanted: Sequence[Ticket] = ()
         self._wake = threading.Event()
@@ -103,7 +110,7 @@ class Engine(QObject):
         self._suggestions, self._feedback, self._chores = map(Worker, ("suggestions", "feedback", "chores"))
         self._feedback.submit(self._connect)  # only this worker connects, so feedback stays in order
         for letter in waiting:
-            self._send(letter)
+            self._send(letter, self._outbox)
 
     def prepare(self, tickets: Sequence[Ticket]) -> None:
         """Names the segments to keep open: the active one and those that come next."""
@@ -150,16 +157,17 @@ class Engine(QObject):
     def retract(self, ticket: Ticket, feedback_id: str, done: Callable[[], object]) -> None:
         self._tell(lambda link: link.segment(ticket).retract(feedback_id), done)
 
-    def confirm(self, ticket: Ticket, target: Content) -> None:
-        letter = Letter(
-            ticket.document_id, ticket.segment_id, ticket.source, target, self.client.languages, new_id()
-        )
+    def confirm(self, ticket: Ticket, target: Content, *, undone: bool = False) -> None:
+        """Teaches a translation, or takes it back."""
+        place = ticket.document_id, ticket.segment_id
+        letter, outbox = Letter(*place, ticket.source, target, self.client.languages, undone, new_id()), None
         try:
             if self._outbox:
                 self._outbox.add(letter)
+                outbox = self._outbox
         except BipcatError as error:
             self.refused.emit(describe(error))
-        self._send(letter, ticket.terms)
+        self._send(letter, outbox, ticket.terms)
 
     def instruct(self, change: Callable[[Profile], object], done: Callable[[], object] | None = None) -> None:
         """Changes the profile, in order with the feedback."""
@@ -201,22 +209,27 @@ class Engine(QObject):
         self._feedback.join(_FAREWELL_SECONDS)
         link.server.close()
 
-    def _send(self, letter: Letter, terms: tuple[Term, ...] = ()) -> None:
+    def _send(self, letter: Letter, outbox: Outbox | None, terms: tuple[Term, ...] = ()) -> None:
         ticket = Ticket(letter.source, letter.document_id, letter.segment_id, terms)
 
         def deliver(link: _Link) -> None:
+            if outbox and not outbox.holds(letter):  # forgotten or replaced while it waited
+                return
             # A job opened under the wrong profile must not teach it another language.
             if Client(None, *letter.languages).allows(
                 None, link.profile.source_language, link.profile.target_language
             ):
                 try:
-                    link.segment(ticket).confirm(letter.target, feedback_id=letter.feedback_id)
+                    if letter.undone:
+                        _unteach(link.profile, letter)
+                    else:
+                        link.segment(ticket).confirm(letter.target, feedback_id=letter.feedback_id)
                 except bipcat.InvalidInput as error:  # no later attempt would fare better
                     self._feedback.post(self.refused.emit, describe(error))
                 if ticket not in self._wanted:
                     link.release(ticket)
-            if self._outbox:
-                self._outbox.remove(letter)
+            if outbox:
+                outbox.remove(letter)
 
         self._tell(deliver)
 

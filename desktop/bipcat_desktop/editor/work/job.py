@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from bipcat import Conflict, Content
 from bipcat.command import describe
 from bipcat.home import data_folder
-from bipcat.languages import primary
+from bipcat_desktop.assist.stored import digest
 from bipcat_desktop.documents import Segment, State, open_document
-from bipcat_desktop.editor.work.journal import Journal, Version, digest
+from bipcat_desktop.editor.work.journal import Journal, Version
 
 _JOURNAL_MILLISECONDS = 700
 
@@ -47,6 +47,8 @@ class Job(QObject):
     changed = Signal(list)
     """The indexes of the segments that have changed."""
     confirmed = Signal(int)
+    unconfirmed = Signal(int)
+    """A confirmation of this sitting has been undone. The segment has kept its target."""
     saved = Signal()
     endangered = Signal(str)
     """Unsaved work could not be put in the journal."""
@@ -76,8 +78,7 @@ class Job(QObject):
         self.document.set_languages(source_language, target_language)
         self.id = self.document.id
         self._survey()
-        name = digest(str(self.path), primary(target_language))
-        journal = Journal(data_folder("recovery") / f"{name}.jsonl")
+        journal = Journal(self.path, target_language)
         recovered = dict(journal.read(self.segments))
         self._journal = journal
         return self.change(recovered)
@@ -185,7 +186,7 @@ class Job(QObject):
         self._done: list[Step] = []
         self._undone: list[Step] = []
         self._series = None
-        self._announced: dict[int, Content] = {}
+        self._announced: dict[int, Content | None] = {}
         self._propagated: dict[int, Content] = {}
         self._repetitions: dict[Content, list[int]] = defaultdict(list)
         for index, segment in enumerate(self.segments):
@@ -203,9 +204,13 @@ class Job(QObject):
         destination.append(step := source.pop())
         self._apply({index: versions[side] for index, versions in step.items()})
         for index in step.keys() & self._announced.keys():
-            # Back at an earlier confirmation, which the model has since been told to replace.
-            if is_finished(self.segments[index]) and self.segments[index].target != self._announced[index]:
-                self._announce(index)
+            if is_finished(self.segments[index]):
+                # Back at a confirmation that the model has since been told to replace or to drop.
+                if self.segments[index].target != self._announced[index]:
+                    self._announce(index)
+            elif side == 0 and step[index][1].state is State.CONFIRMED:
+                self._announced[index] = None
+                self.unconfirmed.emit(index)
         return next(iter(step))
 
     def _announce(self, index: int) -> None:

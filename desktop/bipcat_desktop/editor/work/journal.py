@@ -1,17 +1,18 @@
-"""Unsaved edits, appended to a private file so that a crash or a kill does not lose them."""
+"""Unsaved edits, appended to a hidden file so that a crash or a kill does not lose them."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock, Thread
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from bipcat import Content
+from bipcat.home import data_folder
+from bipcat.languages import primary
+from bipcat_desktop.assist.stored import FORMAT, check_format, decode, digest, encode
 from bipcat_desktop.documents import Segment, State
-from bipcat_desktop.editor.work.stored import FORMAT, check_format, decode, encode
 
 
 class Version(NamedTuple):
@@ -26,18 +27,24 @@ class Version(NamedTuple):
         return cls(segment.target, segment.state, segment.machine)
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
 def _key(segment: Segment) -> str:
     """Holds the source, so an edit never lands on another text that has taken the same id."""
     return digest(segment.id, encode(segment.source))
 
 
 class Journal:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    """It lies beside the job, so that none of the job's text outlasts it in the data folder.
+
+    Only a folder that cannot be written sends it there.
+    """
+
+    def __init__(self, job: Path, target_language: str) -> None:
+        language = primary(target_language)
+        beside = job.with_name(f".{digest(job.name, language)[:16]}.bipcat-unsaved")
+        self._spare = data_folder("recovery") / f"{digest(str(job), language)}.jsonl"
+        self._path = self._spare if self._spare.exists() else beside
+        self._mode = job.stat().st_mode & 0o666 | 0o600  # no more people can read it than can read the job
+        self._started = self._path.exists()
         self._syncing = Lock()
 
     def read(self, segments: Sequence[Segment]) -> Iterator[tuple[int, Version]]:
@@ -46,7 +53,7 @@ class Journal:
             return
         latest = {}
         for line in self._path.read_bytes().splitlines():
-            with suppress(ValueError):  # a line that the crash cut short
+            with suppress(ValueError, LookupError, TypeError):  # a line that the crash cut short
                 entry = json.loads(line)
                 check_format(entry["format"], self._path)
                 latest[entry["key"]] = Version(
@@ -57,7 +64,7 @@ class Journal:
                 yield index, version
 
     def append(self, segments: Iterable[Segment]) -> None:
-        with self._path.open("a", encoding="ascii") as file:
+        with self._open() as file:
             for segment in segments:
                 entry = {
                     "format": FORMAT,
@@ -68,11 +75,26 @@ class Journal:
                 }
                 # The line break comes first, to close any line that was cut short.
                 file.write("\n" + json.dumps(entry))
+        self._started = True
         Thread(target=self._sync, daemon=True).start()  # a slow disk must not be felt in the typing
 
     def clear(self) -> None:
         with self._syncing:
-            self._path.unlink(missing_ok=True)
+            if self._path.exists():  # a read-only disk refuses even to remove what is not there
+                self._path.unlink()
+            self._started = False
+
+    def _open(self) -> TextIO:
+        def opener(name: str, flags: int) -> int:
+            return os.open(name, flags | getattr(os, "O_NOFOLLOW", 0), self._mode)
+
+        try:
+            return open(self._path, "a", encoding="ascii", opener=opener)
+        except OSError:
+            if self._path == self._spare or self._started:
+                raise
+            self._path = self._spare
+            return self._open()
 
     def _sync(self) -> None:
         with self._syncing, suppress(OSError), self._path.open("r+b") as file:

@@ -8,7 +8,7 @@ from typing import Any
 from bipcat import InvalidInput
 from bipcat.files import replacing
 from bipcat.home import data_folder
-from bipcat_desktop.editor.work.stored import FORMAT, check_format
+from bipcat_desktop.assist.stored import FORMAT, check_format
 
 _JOBS_REMEMBERED = 500
 

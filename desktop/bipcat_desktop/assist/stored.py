@@ -1,5 +1,8 @@
-"""What the editor's own files share: a format number, and content as JSON."""
+"""What the desktop's own files share: a format number, digests as names, and content as JSON."""
 
+import hashlib
+import json
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,15 @@ FORMAT = 1
 def check_format(found: int, path: Path) -> None:
     if found > FORMAT:
         raise Conflict(f"{path} was written by a newer release of BipCAT; please update")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def profile_key(name: str) -> str:
+    """As on the server, names that differ only in letter case are one profile."""
+    return digest(unicodedata.normalize("NFC", name.casefold()))
 
 
 def encode(content: Content) -> list[Any]:
