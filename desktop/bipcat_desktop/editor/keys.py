@@ -95,6 +95,7 @@ ACTIONS: dict[str, list[list[Action]]] = {
         [Action("concordance", "Concordance", "F3 Ctrl+K"), Action("add_term", "Add term", "Ctrl+E")],
         [Action("checks", "Check the job", "F8"), Action("spelling", "Correct spelling", "F7")],
         [Action("learning", "What was learned", "Ctrl+Shift+L")],
+        [Action("bridge", "Serve other CAT tools")],
     ],
     "&View": [
         [Action("next_pane", "Next pane", "F6"), Action("panels", "Show or hide panels", "Ctrl+B")],

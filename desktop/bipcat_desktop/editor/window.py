@@ -13,6 +13,7 @@ import bipcat
 from bipcat import BipcatError
 from bipcat.command import describe
 from bipcat_desktop.documents import SUFFIXES
+from bipcat_desktop.editor.bridge_switch import BridgeSwitch
 from bipcat_desktop.editor.client_dialog import ClientDialog
 from bipcat_desktop.editor.keys import Keymap
 from bipcat_desktop.editor.keys_dialog import KeysDialog
@@ -33,6 +34,7 @@ class Window(QMainWindow):
         self.workspace: Workspace | None = None
         self.keymap = Keymap(self)
         self.banner = Banner()
+        self.bridge = BridgeSwitch(self.keymap.actions["bridge"], self._client)
         self.start = StartPage(self.choose_file, self.open_sample, self.try_to_open)
         self._options = options
         self._waiting: Job | None = None
@@ -41,8 +43,9 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start)
         centre = QWidget()
-        centre.setLayout(column(self.banner, self._pages, gap=0))
+        centre.setLayout(column(self.bridge, self.banner, self._pages, gap=0))
         self.setCentralWidget(centre)
+        self.bridge.answered.connect(self._show_page)
         self.setAcceptDrops(True)
         self.resize(QSize(1360, 820).boundedTo(self.screen().availableSize() - QSize(0, 40)))
         self.restoreGeometry(QByteArray.fromHex(preferences.get("geometry", "").encode()))
@@ -151,6 +154,7 @@ class Window(QMainWindow):
         event.setAccepted(self.close_job())
         if event.isAccepted():
             self._worker.stop()
+            self.bridge.stop()
             preferences.keep("geometry", bytes(self.saveGeometry().toHex().data()).decode())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -160,6 +164,9 @@ class Window(QMainWindow):
         # Later, so that a question does not hold up the program that the file was dragged from.
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         self._worker.post(self.try_to_open, paths[0])
+
+    def _client(self) -> Client:
+        return self.workspace.engine.client if self.workspace else self._options
 
     def _attempt(self, action: Callable[[], object], failure: str) -> bool:
         try:
@@ -240,6 +247,7 @@ class Window(QMainWindow):
         commands: Commands = {
             "open": self.choose_file,
             "quit": self.close,
+            "bridge": self.bridge.follow_action,
             "keys": lambda: KeysDialog(self, self.keymap).open(),
             **{name: partial(_on_focused_text, name) for name in ("cut", "copy", "paste")},
             **{f"theme_{name}": partial(self._set, "theme", name) for name in ("system", "light", "dark")},
