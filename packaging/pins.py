@@ -1,4 +1,4 @@
-"""Writes the two pin files from the versions in this environment. With --check, fails if one lacks a pin.
+"""Writes the pin files from the versions in this environment. With --check, fails if one lacks a pin.
 
 To move a library on: upgrade it in `.venv`, run the tests, then run this with `.venv`'s Python.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
-from run import BUILD_TOOLS, ROOT, RUN_PINS, TEST_PINS  # type: ignore[import-not-found]
+from run import BUILD_TOOLS, EXTRA_PINS, ROOT, RUN_PINS  # type: ignore[import-not-found]
 
 HEADER = (
     "# Written by packaging/pins.py. pip takes these as constraints: each platform installs what it needs.\n"
@@ -67,10 +67,15 @@ def main() -> None:
     check = parser.parse_args().check
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     to_run = needed([*project["dependencies"], *BUILD_TOOLS])
-    to_test = needed([*project["dependencies"], *project["optional-dependencies"]["test"]]) - to_run
-    old = read(RUN_PINS) | read(TEST_PINS)
+    files = {RUN_PINS: to_run} | {
+        path: needed(project["optional-dependencies"][extra]) - to_run for extra, path in EXTRA_PINS.items()
+    }
+    old = {name: pin for path in files for name, pin in read(path).items()}
     lacking = []
-    for path, names in ((RUN_PINS, to_run), (TEST_PINS, to_test)):
+    for path, names in files.items():
+        # A tool that is not installed here keeps its pin, and those of all that it needs.
+        if path != RUN_PINS and not check and not any(map(installed, names)):
+            continue
         # What only other platforms install keeps the version that it was given by hand.
         pins = (
             read(path)

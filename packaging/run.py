@@ -1,7 +1,8 @@
-"""Sets up `.venv` if need be, then runs BipCAT or its tests. It needs only Python itself.
+"""Sets up `.venv` if need be, then runs, tests or bundles BipCAT. It needs only Python itself.
 
 python packaging/run.py [ARGS]        runs `bipcat ARGS`
 python packaging/run.py test [ARGS]   runs `pytest ARGS`
+python packaging/run.py bundle        builds the desktop bundle in `dist`
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 RUN_PINS = ROOT / "packaging" / "pins.txt"
-TEST_PINS = ROOT / "packaging" / "test-pins.txt"
+EXTRA_PINS = {extra: ROOT / "packaging" / f"{extra}-pins.txt" for extra in ("test", "bundle")}
 BUILD_TOOLS = ["hatchling", "editables"]
 
 CHECK_QT = """
@@ -58,15 +59,15 @@ def install(pins: list[Path], *arguments: str) -> None:
         sys.exit("error: pip could not finish (its reason is above); run this again to go on from there")
 
 
-def set_up(*, tests: bool) -> None:
+def set_up(extra: str | None) -> None:
     """Installs the project. A stamp, written last, says for which folder and versions that was done."""
-    pins = [RUN_PINS, TEST_PINS] if tests else [RUN_PINS]
+    pins = [RUN_PINS, EXTRA_PINS[extra]] if extra else [RUN_PINS]
     if PYTHON.exists() and is_stamped(pins):
         return
     make_environment()
     say("Installing BipCAT's libraries. This takes a few minutes, once.")
     install(pins, *BUILD_TOOLS)
-    install(pins, "--no-build-isolation", "--editable", ".[test]" if tests else ".")
+    install(pins, "--no-build-isolation", "--editable", f".[{extra}]" if extra else ".")
     for done in ([RUN_PINS], pins):
         stamp(done).write_text(digest(done))
 
@@ -94,15 +95,16 @@ def become(command: list[str]) -> None:
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"error: BipCAT needs Python 3.11 or later, and this is {sys.version.split()[0]}")
-    tests = arguments[:1] == ["test"]
-    set_up(tests=tests)
-    if not tests:
+    extra = next((word for word in arguments[:1] if word in EXTRA_PINS), None)
+    set_up(extra)
+    if not extra:
         become([str(SCRIPTS / "bipcat"), *arguments])
     elif subprocess.call([PYTHON, "-c", CHECK_QT]):
         sys.exit(1)
     else:
         os.chdir(ROOT)
-        become([str(PYTHON), "-m", "pytest", *arguments[1:]])
+        tool = ["pytest"] if extra == "test" else ["PyInstaller", "--noconfirm", "packaging/bundle.spec"]
+        become([str(PYTHON), "-m", *tool, *arguments[1:]])
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bipcat.command import FromOption, ModelOption, ProfileOption, ServerOption, ToOption, new_app, run
-from bipcat_desktop.headless import bridge, learn, profiles, simulate, translate
+from bipcat_desktop.headless import associate, bridge, learn, profiles, simulate, translate
 from bipcat_desktop.headless.display import require_display
 
 app = new_app("Private, adaptive machine translation. `bipcat [FILE]` opens the editor.")
@@ -21,6 +21,7 @@ def edit(
     target_language: ToOption = None,
     model: ModelOption = None,
     server: ServerOption = None,
+    terminal: Annotated[bool, typer.Option(hidden=True)] = True,
 ) -> None:
     """Open the editor. The word `edit` may be left out."""
     require_display()
@@ -33,6 +34,7 @@ def edit(
         target_language=target_language,
         model=model,
         server=server,
+        terminal=terminal,
     )
     raise typer.Exit(status)
 
@@ -41,6 +43,7 @@ app.command()(translate.translate)
 app.command()(learn.learn)
 app.command()(simulate.simulate)
 app.command()(bridge.bridge)
+app.command()(associate.associate)
 app.add_typer(profiles.app, name="profile")
 
 

@@ -4,10 +4,23 @@ import signal
 import sys
 from pathlib import Path
 
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
+from bipcat_desktop.editor.view.theme import LOGO
 from bipcat_desktop.editor.window import Window
 from bipcat_desktop.editor.work.engine import Client
+
+
+class _Application(QApplication):
+    file_chosen = Signal(object)
+    """macOS hands over a double-clicked file as an event, not as an argument."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):
+            self.file_chosen.emit(Path(event.file()))
+        return super().event(event)
 
 
 def run(
@@ -18,14 +31,18 @@ def run(
     target_language: str | None = None,
     model: str | None = None,
     server: str | None = None,
+    terminal: bool = True,
 ) -> int:
-    """Returns the exit status. A file that cannot be opened raises before the window shows."""
-    app = QApplication(["bipcat"])
+    """Returns the exit status. A file that cannot be opened raises if there is a `terminal` to say so."""
+    app = _Application(["bipcat"])
     app.setApplicationName("BipCAT")
+    app.setDesktopFileName("bipcat")
+    app.setWindowIcon(QIcon(str(LOGO)))
     sys.setswitchinterval(0.001)  # a busy worker must hand the interpreter back before a keystroke is felt
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C; the journal keeps the work
     window = Window(Client(profile, source_language, target_language, model, server))
+    app.file_chosen.connect(window.try_to_open)
     if path:
-        window.open(path)
+        (window.open if terminal else window.try_to_open)(path)
     window.show()
     return app.exec()

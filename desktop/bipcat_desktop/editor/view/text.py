@@ -20,10 +20,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMenu, QTextEdit, QToolTip
 
 from bipcat import Code, Content
+from bipcat_desktop.assist.stored import decode, encode
 from bipcat_desktop.editor.keys import Keymap
 from bipcat_desktop.editor.view.controls import tooltip
 from bipcat_desktop.editor.view.page import Mark, Page, style, units
-from bipcat_desktop.editor.work.stored import decode, encode
 
 _MIME_TYPE = "application/x-bipcat-content"
 _COMMAND_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier

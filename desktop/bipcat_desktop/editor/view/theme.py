@@ -9,6 +9,8 @@ from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
+LOGO = Path(__file__).with_name("bipcat.svg")
+
 
 class Colours(NamedTuple):
     window: str
