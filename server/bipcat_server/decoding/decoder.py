@@ -45,8 +45,6 @@ class Decoder:
     def rest(self) -> None:
         """Frees what only one request needs."""
         self._distributions = {}
-        if len(self._choices) > _CHOICES_KEPT:
-            self._choices = {}
 
     def steps(self, path: Tokens, first: int = 0) -> Steps:
         """A row for each start of the path, from the one of length `first` to the whole."""
@@ -63,20 +61,23 @@ class Decoder:
 
     def after(self, path: Tokens, ahead: Tokens = ()) -> Distribution:
         """The distribution after a path. Those along `ahead`, a guess at what follows, come in the same pass."""
-        if path not in self._distributions:
+        known = self._distributions  # a request that was cut short may call `rest` from its own thread
+        if path not in known:
             whole = (path + ahead)[: self.room]
             paths = [whole[:size] for size in range(len(path), len(whole) + 1)]
             steps = self.steps(whole, len(path))
             distributions = predict(self._network, steps.states)
             self._revise(paths, steps, distributions)
-            self._distributions.update(zip(paths, distributions, strict=True))
-        return self._distributions[path]
+            known.update(zip(paths, distributions, strict=True))
+        return known[path]
 
     def best(self, path: Tokens, ahead: Tokens | None = None, hurry: bool = False) -> Choice:
         """The greedy choice after a path. If it needs a pass, a draft is checked on the way."""
         if path not in self._choices:
             if ahead is None and path not in self._distributions:
                 ahead = self.drafts.after(path, hurry)
+            if len(self._choices) > _CHOICES_KEPT:
+                self._choices = {}
             self._choices[path] = self.after(path, ahead or ()).best()
         return self._choices[path]
 

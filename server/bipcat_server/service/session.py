@@ -29,6 +29,7 @@ _LOW = 0.5
 
 _OFFERS_KEPT = 256
 _PASSES_A_MESSAGE = 8
+_UPDATE_SECONDS = 30
 _UPDATES_AWAITED = 4
 """Guided mode waits for its update only if no more than this many are queued, and not behind an import."""
 
@@ -86,12 +87,15 @@ class Session:
         self._newest = request = next(self._requests)
         words: list[Decoded] = []
         more: Iterator[Decoded] | None = None
+        memory = None
         while self._newest == request and not cancelled():
             # The lock is free while a suggestion is sent, so a client that stops reading holds nothing up.
             with self._lock:
                 if more is None:
                     self._start()
-                    more = self._segment.words(prefix)
+                    more, memory = self._segment.words(prefix), self._policy.memory
+                elif memory is not self._policy.memory:  # its first words may quote what was just forgotten
+                    return
                 offer = self._confirmed(prefix) or self._longer(prefix, words, more, request)
                 if offer is None:
                     return
@@ -130,6 +134,7 @@ class Session:
         made: list[Offer] = []
 
         def rating() -> Rating:
+            self._refresh()  # under the journal's lock, so that text forgotten a moment ago is not logged again
             if suggestion_id not in self._offers:
                 raise NotFound(
                     "that suggestion is no longer known; it can be rated while its segment is open"
@@ -139,7 +144,6 @@ class Session:
             return offers.rating(offer, reward, self._about, self._segment, model, self.profile.settings)
 
         with self._lock:
-            self._refresh()
             self.profile.record(feedback_id, rating)
             for offer in made:
                 self._answered += 1
@@ -155,7 +159,7 @@ class Session:
         with self._lock:
             if feedback_id in self._rejections:
                 del self._rejections[feedback_id]
-                del self._segment
+                vars(self).pop("_segment", None)
             self._guided = None
 
     def close(self) -> None:
@@ -168,7 +172,7 @@ class Session:
 
     def _start(self) -> None:
         self._refresh()
-        self.started = True
+        self.started, self._prepared = True, None
 
     def _refresh(self, unpin: bool = False) -> None:
         """The memory is always the latest; the adapter is too, until it is pinned."""
@@ -185,7 +189,7 @@ class Session:
 
     def _await_update(self) -> None:
         if self._learner.pending <= _UPDATES_AWAITED:
-            self._learner.wait()
+            self._learner.wait(_UPDATE_SECONDS)
         self._refresh(unpin=True)
 
     def _confirmed(self, prefix: Content) -> Offer | None:
