@@ -6,14 +6,10 @@ import signal
 import bipcat
 from bipcat import local
 from tests.editor.driver import wait, write_job
-from tests.headless.commands import confirmed, run
+from tests.headless.commands import confirmed, run, stored_anywhere
 from tests.support import MODEL, stop_server
 
 SECRET = "Isoetum"
-
-
-def stored_anywhere(home):
-    return [path for path in home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
 
 
 def confirm(translator, *texts):
@@ -43,9 +39,9 @@ def test_waiting_confirmations_go_with_what_is_forgotten_or_deleted(own_home, se
     translator.press("Ctrl+S")
     translator.leave()
     stop_server(signal.SIGKILL)
-    assert stored_anywhere(own_home) == [own_home / "outbox.sqlite"]
+    assert stored_anywhere(own_home, SECRET) == [own_home / "outbox.sqlite"]
     assert "Forgot 1" in run("profile", "forget", "ACME", "--source", "One.")
-    assert stored_anywhere(own_home) == []
+    assert stored_anywhere(own_home, SECRET) == []
     translator = seat(path)
     caught_up(translator)
     assert taught("acme") == ["Deux."]
@@ -54,9 +50,9 @@ def test_waiting_confirmations_go_with_what_is_forgotten_or_deleted(own_home, se
 def test_a_profile_that_never_reached_a_server_can_be_deleted(offline, client, home):
     translator = offline("One.")
     confirm(translator, f"Un {SECRET}.")
-    assert stored_anywhere(home)
+    assert stored_anywhere(home, SECRET)
     run("profile", "delete", client, "--yes")
-    assert stored_anywhere(home) == []
+    assert stored_anywhere(home, SECRET) == []
 
 
 def test_an_open_editor_does_not_deliver_what_was_deleted_while_it_waited(seat, client, tmp_path):
@@ -79,15 +75,15 @@ def test_forget_in_the_editor_leaves_nothing_though_the_work_is_unsaved(seat, cl
     translator = seat(path, profile=client, source_language="en", target_language="fr", model=MODEL)
     translator.press("Ctrl+S")
     confirm(translator, f"Un {SECRET}.")
-    wait(lambda: stored_anywhere(tmp_path))  # the journal
+    wait(lambda: stored_anywhere(tmp_path, SECRET))  # the journal
     translator.press("Ctrl+Shift+L")
     wait(lambda: translator.learning.list.cards)
     translator.learning.list.setCurrentRow(0)
     translator.click(translator.learning.forget)
     caught_up(translator)
-    assert stored_anywhere(home) == []
+    assert stored_anywhere(home, SECRET) == []
     translator.press("Ctrl+S", "Ctrl+W")
-    assert stored_anywhere(home) == []
+    assert stored_anywhere(home, SECRET) == []
     assert {each.name for each in tmp_path.iterdir()} == {
         path.name,
         "letter.fr.txt",
@@ -105,7 +101,7 @@ def test_undoing_a_confirmation_unteaches_it_and_redoing_teaches_it(online, clie
     source = translator.job.segments[0].source
     translator.press("Ctrl+Z")
     caught_up(translator)
-    assert (translator.states[0], taught(client), stored_anywhere(home)) == ("draft", [], [])
+    assert (translator.states[0], taught(client), stored_anywhere(home, SECRET)) == ("draft", [], [])
     assert translator.aids.memory.matches(source) == []
     translator.press("Ctrl+Y")
     translator.type("s")  # an edit makes a draft too, and redoing it unteaches nothing
@@ -135,4 +131,4 @@ def test_an_undoing_outlasts_the_window(own_home, seat, tmp_path):
     translator.leave()
     stop_server(signal.SIGKILL)
     caught_up(seat(path))
-    assert (taught("acme"), stored_anywhere(own_home)) == ([], [])
+    assert (taught("acme"), stored_anywhere(own_home, SECRET)) == ([], [])

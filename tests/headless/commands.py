@@ -99,3 +99,7 @@ def write_job(path):
 def confirmed(server, name):
     feedback = server.stored_profile(name).feedback()
     return sorted((item.source.text, item.target.text) for item in feedback if item.reward is None)
+
+
+def stored_anywhere(home, text):
+    return [path for path in home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]

@@ -12,6 +12,7 @@ from tests.headless.commands import (
     failure,
     new_name,
     run,
+    stored_anywhere,
     write_job,
     write_pairs,
 )
@@ -23,10 +24,6 @@ def name(tmp_path):
     name = new_name()
     run("learn", write_pairs(tmp_path / "done.tsv"), "--profile", name, *FRENCH)
     return name
-
-
-def stored_anywhere(home, text):
-    return [path for path in home.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
 
 
 def test_list_and_show(name):
