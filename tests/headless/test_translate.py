@@ -7,13 +7,15 @@ from tests.support import MODEL
 
 @pytest.fixture
 def letter(tmp_path):
-    (tmp_path / "letter.txt").write_bytes(b"Thank you.\r\n\r\nThe house is red.\r\n")
+    (tmp_path / "letter.txt").write_bytes(b"The house is small.\r\n\r\nThe house is red.\r\n")
     return tmp_path / "letter.txt"
 
 
 def test_plain_text_keeps_its_layout(letter, tmp_path):
     run("translate", letter, "-o", tmp_path / "out.txt", *FRENCH)
-    assert (tmp_path / "out.txt").read_bytes().decode() == "Merci.\r\n\r\nLa maison est rouge.\r\n"
+    assert (
+        tmp_path / "out.txt"
+    ).read_bytes().decode() == "La maison est petite.\r\n\r\nLa maison est rouge.\r\n"
 
 
 def test_a_job_gains_drafts_and_keeps_what_it_had(tmp_path):
