@@ -13,6 +13,7 @@ import bipcat
 from bipcat import BipcatError, Conflict, Content, Download, InvalidInput, Pair, Term, limits, wire
 from bipcat.v1 import translator_pb2 as pb
 from bipcat_server.models.model import Device
+from bipcat_server.service.allocator import Sweeper
 from bipcat_server.service.calls import Call, Caller
 from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
@@ -55,6 +56,7 @@ def _terms(message: pb.Segment | pb.TranslateRequest) -> list[Term]:
 class Handlers:
     def __init__(self, device: Device, threads: int) -> None:
         self._priority = Priority()
+        self._sweeper = Sweeper()
         self._sessions = Sessions(self._priority)
         self.registry = Registry(device, threads, self._priority, self._sessions.wake)
         self._clients: dict[str, tuple[Event, list[Profile], Caller]] = {}
@@ -63,9 +65,11 @@ class Handlers:
         for gone, *_ in list(self._clients.values()):
             gone.set()
 
-    def unload(self, idle_seconds: float) -> None:
-        self._sessions.close_idle(idle_seconds)
+    def tidy(self, idle_seconds: float) -> None:
+        self._sessions.drop_idle(idle_seconds)
         self.registry.unload(idle_seconds)
+        if not self._priority.keystrokes:
+            self._sweeper.sweep()
 
     def close(self) -> None:
         self._sessions.stop()

@@ -1,6 +1,5 @@
 """The models and profiles that the server has open."""
 
-import gc
 import logging
 import time
 import uuid
@@ -16,6 +15,7 @@ from bipcat_server.learning.learner import Learner
 from bipcat_server.models import catalogue, download
 from bipcat_server.models.download import Files, Progress
 from bipcat_server.models.model import Device, Model
+from bipcat_server.service import allocator
 from bipcat_server.service.calls import Call, Caller
 from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
@@ -158,7 +158,7 @@ class Registry:
         if self._last_model and time.monotonic() - self._last_load > seconds:
             self._last_model, unloaded = None, unloaded + 1
         if unloaded:
-            gc.collect()
+            allocator.give_back()
             logging.info(
                 "after unloading, %d profiles and %d models are open", len(self._profiles), len(self._models)
             )

@@ -16,6 +16,7 @@ from bipcat import Conflict, InvalidInput, limits, local
 from bipcat.channel import is_loopback
 from bipcat.v1 import translator_pb2, translator_pb2_grpc
 from bipcat_server.models.model import Device
+from bipcat_server.service import allocator
 from bipcat_server.service.gatekeeper import Gatekeeper
 from bipcat_server.service.handlers import Handlers
 from bipcat_server.store import journal, profiles, tokens
@@ -61,6 +62,7 @@ def serve(
     unload_after: float,
 ) -> None:
     """Runs until a signal, or until there has been no client and no learning for `idle_exit` seconds."""
+    allocator.share_one_heap()
     device, token = device.resolve(), secrets.token_urlsafe(32)
     signals: list[int] = []  # a handler that took a lock could find it held by the code that it interrupts
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -77,7 +79,7 @@ def serve(
         local.announce(own, token)
         while not signals:
             time.sleep(0.1)
-            handlers.unload(unload_after)
+            handlers.tidy(unload_after)
             learning = handlers.registry.learning()
             if idle_exit is not None and not learning and gatekeeper.usage.end_if_idle(idle_exit):
                 break

@@ -45,19 +45,19 @@ class Sessions:
 
     def close(self, profile: Profile, handle: str | None = None) -> None:
         """One of a profile's segments, or all."""
-        self._close(lambda name, session, _: session.profile is profile and handle in (None, name))
-
-    def close_idle(self, seconds: float) -> None:
-        since = time.monotonic() - seconds
-        self._close(lambda _, __, used: used < since)
-
-    def _close(self, selects: Callable[[str, Session, float], bool]) -> None:
-        with self._lock:
-            closed = [
-                self._open.pop(key) for key, entry in list(self._open.items()) if selects(key[1], *entry)
-            ]
-        for session, _ in closed:
+        for session in self._remove(lambda name, each, _: each.profile is profile and handle in (None, name)):
             session.close()
+
+    def drop_idle(self, seconds: float) -> None:
+        """They are not closed, so that a call that is still at work on one ends well."""
+        since = time.monotonic() - seconds
+        self._remove(lambda _, __, used: used < since)
+
+    def _remove(self, selects: Callable[[str, Session, float], bool]) -> list[Session]:
+        with self._lock:
+            return [
+                self._open.pop(key)[0] for key, entry in list(self._open.items()) if selects(key[1], *entry)
+            ]
 
     def wake(self) -> None:
         """There may be something to prepare."""
