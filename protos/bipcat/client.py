@@ -43,6 +43,14 @@ def _pack(content: str | Content, what: str) -> pb.Content:
     return wire.pack_content(wire.check_size(Content(content), what))
 
 
+def _message(kind: Callable[..., Item], **fields: Any) -> Item:
+    """For a caller's own values, such as a negative count, which the contract may have no room for."""
+    try:
+        return kind(**fields)
+    except (ValueError, TypeError) as error:
+        raise InvalidInput(f"the request cannot be sent: {error}") from None
+
+
 def _model_name(model: str | Path | None) -> str:
     """A folder's path is made absolute, as the server has a working directory of its own."""
     return str(Path(model).resolve() if model and Path(model).is_dir() else model or "")
@@ -148,7 +156,7 @@ class Profile:
 
     def configure(self, **settings: Any) -> ProfileInfo:
         """Changes the named fields of `Settings`."""
-        request = pb.ConfigureRequest(profile=self.name, settings=pb.Settings(**settings))
+        request = pb.ConfigureRequest(profile=self.name, settings=_message(pb.Settings, **settings))
         return wire.unpack_profile(self._channel.call(self._stub.Configure, request).profile)
 
     def segment(
@@ -234,14 +242,19 @@ class Profile:
 
     def feedback(self, limit: int | None = None) -> list[Feedback]:
         """The confirmations and ratings in force, newest first."""
-        request = pb.ListFeedbackRequest(profile=self.name, limit=limit or 0)
+        request = _message(pb.ListFeedbackRequest, profile=self.name, limit=limit or 0)
         responses = self._channel.stream(self._stub.ListFeedback, request)
         return [wire.unpack_feedback(entry) for response in responses for entry in response.feedback]
 
     def forget(self, *, document_id: str = "", segment_id: str = "", source: str = "", event: int = 0) -> int:
         """Erases the feedback that matches all that is given, and returns how much there was."""
-        request = pb.ForgetRequest(
-            profile=self.name, document_id=document_id, segment_id=segment_id, source=source, event=event
+        request = _message(
+            pb.ForgetRequest,
+            profile=self.name,
+            document_id=document_id,
+            segment_id=segment_id,
+            source=source,
+            event=event,
         )
         return self._channel.call(self._stub.Forget, request).forgotten
 
@@ -252,7 +265,7 @@ class Profile:
         elif to < 0:
             raise InvalidInput(f"there is no event {to}")
         else:
-            request = pb.RollbackRequest(profile=self.name, event=to)
+            request = _message(pb.RollbackRequest, profile=self.name, event=to)
         return self._channel.call(self._stub.Rollback, request).undone
 
     def replay(
@@ -311,8 +324,8 @@ class OpenSegment:
 
     def alternatives(self, prefix: str | Content = "", count: int = 5) -> list[str]:
         """What might follow the prefix up to the end of one word, likeliest first."""
-        request = pb.ListAlternativesRequest(
-            segment=self._message, prefix=_pack(prefix, "prefix"), count=count
+        request = _message(
+            pb.ListAlternativesRequest, segment=self._message, prefix=_pack(prefix, "prefix"), count=count
         )
         return list(self._channel.call(self._stub.ListAlternatives, request).words)
 
