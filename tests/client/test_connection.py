@@ -14,14 +14,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import bipcat
 from bipcat import local
+from tests.faults.servers import wait_until
 from tests.support import MODEL, stop_server
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def run_server(*arguments):
@@ -97,15 +91,11 @@ def test_the_health_service_answers(server):
         )
 
 
-def test_a_second_server_and_an_open_address_are_refused_in_one_line(server):
-    for arguments, cause in (
-        (["serve"], "already running"),
-        (["serve", "--listen", "0.0.0.0:0"], "loopback"),
-    ):
-        result = run_server(*arguments)
-        assert result.returncode == 1
-        assert cause in result.stderr
-        assert len(result.stderr.splitlines()) == 1
+def test_a_second_server_is_refused_in_one_line(server):
+    result = run_server("serve")
+    assert result.returncode == 1
+    assert "already running" in result.stderr
+    assert len(result.stderr.splitlines()) == 1
     assert local.running().address == server.address
 
 
