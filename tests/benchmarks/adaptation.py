@@ -1,6 +1,6 @@
 """Learning from confirmed segments, through the client.
 
-python -m tests.benchmarks.adaptation job PAIRS.tsv [--to fr] [--offset N] [--limit N] [--general PAIRS.tsv]
+python -m tests.benchmarks.adaptation job PAIRS.tsv [--to fr] [--offset N] [--limit N] [--general PAIRS.tsv] [--frozen]
 python -m tests.benchmarks.adaptation terms [TERMS.tsv]
 python -m tests.benchmarks.adaptation cost PAIRS.tsv
 python -m tests.benchmarks.adaptation scale PAIRS.tsv
@@ -61,19 +61,11 @@ def chrf(profile, pairs):
 
 
 def job(server, pairs, options):
-    """Next-word accuracy, each segment scored before it is confirmed; then what general text has lost."""
-    plain, taught = scratch(server, options.to), scratch(server, options.to)
-    before, after = accuracy(plain, pairs, learn=False), accuracy(taught, pairs, learn=True)
-    print(
-        f"next-word accuracy: frozen {before:.2f}, learning {after:.2f}, gain {after - before:.2f}",
-        flush=True,
-    )
+    """Next-word accuracy, each segment scored before it is confirmed; then the quality on general text."""
+    profile = scratch(server, options.to)
+    print(f"next-word accuracy: {accuracy(profile, pairs, learn=not options.frozen):.2f}", flush=True)
     if options.general:
-        general = read_pairs(options.general)
-        before, after = chrf(plain, general), chrf(taught, general)
-        print(
-            f"chrF on {options.general.name}: {before:.2f} before, {after:.2f} after, {after - before:+.2f}"
-        )
+        print(f"chrF on {options.general.name}: {chrf(profile, read_pairs(options.general)):.2f}")
 
 
 def terms(server, _, options):
@@ -194,6 +186,7 @@ def main():
     parser.add_argument("--offset", type=int, default=0)
     parser.add_argument("--limit", type=int, default=500)
     parser.add_argument("--general", type=Path)
+    parser.add_argument("--frozen", action="store_true", help="confirm nothing")
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
     pairs = [] if options.what == "terms" else read_pairs(options.file)[options.offset :][: options.limit]

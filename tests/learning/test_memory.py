@@ -1,11 +1,13 @@
 """The memory and the updates, in this process, with the real model."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
 
 from bipcat import Content, Settings
+from bipcat_server.decoding import batch
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.policy import Learned
 from bipcat_server.learning.remembered import read_lessons
@@ -115,3 +117,25 @@ def test_a_step_that_is_not_finite_is_refused():
     event = confirmation(SENTENCES[0], "Appuyez.")
     with pytest.raises(NotFinite):
         learn(State(t5().shape), replace(event, settings=Settings(confirmation_rate=float("inf"))))
+
+
+def test_a_term_is_written_once_even_if_the_model_looks_at_its_source_again():
+    taught = ("Enter your password to continue.", "Saisissez votre sésame pour continuer.")
+    assert suggest("A strong password has at least twelve characters.", taught).count("sésame") == 1
+
+
+def test_unfamiliar_text_gets_a_milder_adapter_alone_and_in_a_batch():
+    direction = t5().direction("en", "fr")
+    memory, state = Memory(direction), learn(State(t5().shape), confirmation(*CAR))
+    for number in range(1, 6):
+        memory.add(
+            number, confirmation(f"The car is parked in bay {number}.", f"La voiture est en place {number}.")
+        )
+    policy, texts = Learned(state, memory, 5), ["The car is parked in bay 9.", SENTENCES[7]]
+    familiar, other = (open_segment(text, direction, policy) for text in texts)
+    assert familiar.decoders[0].adapter is state.adapter
+    assert other.decoders[0].adapter is state.mild_adapter
+    together = sorted(
+        chain.from_iterable(batch.translate(direction, [familiar.source, other.source], policy))
+    )
+    assert [target.text for _, target in together] == [complete(familiar), complete(other)]

@@ -22,25 +22,29 @@ def translate(
     direction: Direction, sources: Sequence[Source], policy: Policy, pause: Callable[[], None] = lambda: None
 ) -> Iterator[list[tuple[int, Content]]]:
     """Each source's index and translation, a batch at a time. `pause` is called between steps."""
-    for batch in _batches(sources):
+    for batch in _batches(sources, policy):
         segments = [Segment(direction, sources[index], policy) for index in batch]
         decoders = [decoder for segment in segments for decoder in segment.decoders]
-        for start in range(0, len(decoders), _BATCH_SIZE):
-            _decode_together(direction, decoders[start : start + _BATCH_SIZE], policy, pause)
+        for adapter in {id(decoder.adapter): decoder.adapter for decoder in decoders}.values():
+            alike = [decoder for decoder in decoders if decoder.adapter is adapter]
+            for start in range(0, len(alike), _BATCH_SIZE):
+                _decode_together(direction, alike[start : start + _BATCH_SIZE], pause)
         # Each decoder now knows its greedy choices, so reading them off takes no further pass.
         empty = Content()
         targets = [segment.render(empty, list(segment.words(empty))).content for segment in segments]
         yield list(zip(batch, targets, strict=True))
 
 
-def _batches(sources: Sequence[Source]) -> Iterator[list[int]]:
-    """Sources of like length, so that little is padded."""
+def _batches(sources: Sequence[Source], policy: Policy) -> Iterator[list[int]]:
+    """Sources of one adapter and of like length, so that little is padded."""
     longest = [max((len(part.tokens) for part in source.parts), default=0) for source in sources]
+    adapters = [id(policy.adapter(source.parts[0])) if source.parts else 0 for source in sources]
     batch: list[int] = []
     parts = 0
-    for index in sorted(range(len(sources)), key=longest.__getitem__):
+    for index in sorted(range(len(sources)), key=lambda index: (adapters[index], longest[index])):
         parts += len(sources[index].parts)
-        if batch and (parts > _BATCH_SIZE or parts * longest[index] > _BATCH_TOKENS):
+        full = parts > _BATCH_SIZE or parts * longest[index] > _BATCH_TOKENS
+        if batch and (full or adapters[index] != adapters[batch[0]]):
             yield batch
             batch, parts = [], len(sources[index].parts)
         batch.append(index)
@@ -48,12 +52,10 @@ def _batches(sources: Sequence[Source]) -> Iterator[list[int]]:
         yield batch
 
 
-def _decode_together(
-    direction: Direction, decoders: list[Decoder], policy: Policy, pause: Callable[[], None]
-) -> None:
+def _decode_together(direction: Direction, decoders: list[Decoder], pause: Callable[[], None]) -> None:
     network, vocabulary = direction.model.network, direction.model.vocabulary
     pause()
-    context = network.encode([decoder.part.tokens for decoder in decoders], policy.adapter)
+    context = network.encode([decoder.part.tokens for decoder in decoders], decoders[0].adapter)
     paths: list[Tokens] = [()] * len(decoders)
     active = list(range(len(decoders)))
     position = 0

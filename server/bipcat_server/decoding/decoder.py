@@ -29,6 +29,7 @@ class Decoder:
         self.passes = 0
         self._network = direction.model.network
         self._policy = policy
+        self.adapter = policy.adapter(part)
         self._context: Context | None = None
         self._revisers: Sequence[Reviser] | None = None
         self._read: list[int] = []
@@ -38,8 +39,8 @@ class Decoder:
 
     def use(self, policy: Policy) -> None:
         """Drops what a new policy makes stale. The last suggestion stays, as the draft for the next."""
-        if policy.adapter is not self._policy.adapter:
-            self._context, self._read, self._steps = None, [], []
+        if (adapter := policy.adapter(self.part)) is not self.adapter:
+            self.adapter, self._context, self._read, self._steps = adapter, None, [], []
         self._policy, self._revisers, self._choices, self._distributions = policy, None, {}, {}
 
     def rest(self) -> None:
@@ -53,7 +54,7 @@ class Decoder:
             (i for i, (a, b) in enumerate(zip(wanted, self._read, strict=False)) if a != b), len(self._read)
         )
         if same < len(wanted):
-            self._context = self._context or self._network.encode([self.part.tokens], self._policy.adapter)
+            self._context = self._context or self._network.encode([self.part.tokens], self.adapter)
             states, read, attention = self._context.read(np.array([wanted[same:]]), np.array([same]))
             self._read, self._steps[same:] = wanted, map(Steps, states[0], read[0], attention[0])
             self.passes += 1

@@ -4,23 +4,12 @@ So where it wants that token it gets a likely letter, which it reads as unknown.
 letter once the rest of the word is known.
 """
 
-from functools import lru_cache
 from math import exp
-
-import numpy as np
 
 from bipcat import languages
 from bipcat_server.decoding.policy import Distribution
 from bipcat_server.models.inputs import Floats
-from bipcat_server.models.model import Direction, Model
-
-
-@lru_cache(1 << 12)
-def _difference(model: Model, token: int) -> Floats:
-    """T5's output layer is its embedding, so a state times this is the unknown token's logit less the other's."""
-    ids = np.array([[model.vocabulary.unknown, token]])
-    unknown, other = model.network.inputs.target(ids, np.zeros(1, np.int64), 2)[0][0]
-    return np.asarray(unknown - other)
+from bipcat_server.models.model import Direction
 
 
 def _letter(language: str, source: str, text: str) -> str | None:
@@ -44,7 +33,9 @@ def offer_letter(
         or not (text[-1].isalpha() or text[-1] in " '’-")
     ):
         return False
-    lead = float(state @ _difference(model, best))
+    # T5's output layer is its embedding, so this is the unknown token's logit less the best token's.
+    embedding = model.network.inputs.embedding
+    lead = float(state @ (embedding[model.vocabulary.unknown] - embedding[best]))
     if lead <= 0 or not (letter := _letter(languages.primary(direction.target_language), source, text)):
         return False
     if model.vocabulary.target_tokens(text[-1])[-1] >= model.vocabulary.size and text[-1].isalpha():

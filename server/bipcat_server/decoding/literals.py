@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import regex
 
@@ -49,6 +49,9 @@ _SUSPECT = regex.compile(r"""[^\p{L}\s,;:!?'"().-]|[a-z][A-Z]|\.\S|--|:\S""")
 
 _WORD_OR_SIGNS = regex.compile(rf"{LETTER}++[™®©]?|(?:(?![\p{{L}}\p{{N}}\p{{P}}\s])\X)++|[<>]=|\X")
 _HARMLESS = frozenset(" \u00a0\u202f\u2009\n\r\t…\u00ad\u200b\ufeff")
+_LACKING: WeakKeyDictionary[Vocabulary, dict[str, bool]] = (
+    WeakKeyDictionary()
+)  # so that a model can be unloaded
 
 
 class Literal(NamedTuple):
@@ -107,8 +110,14 @@ def _holding(text: str, lacking: set[str]) -> Iterator[Span]:
     )
 
 
-@lru_cache(1 << 14)
 def _lacks(vocabulary: Vocabulary, character: str) -> bool:
+    known = _LACKING.setdefault(vocabulary, {})
+    if character not in known:
+        known[character] = _is_lost(vocabulary, character)
+    return known[character]
+
+
+def _is_lost(vocabulary: Vocabulary, character: str) -> bool:
     """Whether a character would be lost or changed on its way through the model."""
     if character in _HARMLESS or character.isspace():
         return False

@@ -9,7 +9,7 @@ import numpy as np
 
 from bipcat import Term
 from bipcat_server.models.inputs import Floats
-from bipcat_server.models.network import Adapter, Network, Steps
+from bipcat_server.models.network import NO_ADAPTER, Adapter, Network, Steps
 from bipcat_server.models.vocabulary import Tokens
 
 
@@ -85,8 +85,7 @@ class Reviser(Protocol):
 class Policy(Protocol):
     """What decoding asks of learning."""
 
-    @property
-    def adapter(self) -> Adapter: ...
+    def adapter(self, part: Part) -> Adapter: ...
 
     def revisers(self, part: Part) -> Sequence[Reviser]: ...
 
@@ -94,9 +93,8 @@ class Policy(Protocol):
 class Frozen:
     """The model as it was published."""
 
-    @property
-    def adapter(self) -> Adapter:
-        return {}
+    def adapter(self, part: Part) -> Adapter:
+        return NO_ADAPTER
 
     def revisers(self, part: Part) -> Sequence[Reviser]:
         return ()

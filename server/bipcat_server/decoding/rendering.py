@@ -124,6 +124,7 @@ class Renderer:
             and passage.text[0].isupper()
             and (text := word.text.lstrip())[:1].islower()
             and text.islower()
+            and not self._is_learned(word, start, len(whole))
         ):
             shown[-len(text)] = shown[-len(text)].upper()
         for name in STAND_IN.finditer(whole, max(start - 3, 0)):

@@ -4,6 +4,7 @@ The rules revise each next-token distribution as a function of the path alone. T
 was typed in the place of something is taken as its translation.
 """
 
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,7 +66,7 @@ class Rules:
         self._direction = direction
         self._vocabulary = direction.model.vocabulary
         self._passage = passage
-        self._decoder = decoder
+        self._decoder: Decoder = weakref.proxy(decoder)  # it holds these rules, and megabytes of caches
         self._source = passage.part.text
         self._rows: dict[Tokens, Floats] = {}
         self._begun: dict[Tokens, Owed] = {}

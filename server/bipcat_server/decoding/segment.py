@@ -28,11 +28,9 @@ class _Ruled:
     def __init__(self, policy: Policy, rules: Rules) -> None:
         self._policy = policy
         self._rules = rules
-        self._adapter = policy.adapter
 
-    @property
-    def adapter(self) -> Adapter:
-        return self._adapter
+    def adapter(self, part: Part) -> Adapter:
+        return self._policy.adapter(part)
 
     def revisers(self, part: Part) -> Sequence[Reviser]:
         return [*self._policy.revisers(part), self._rules]

@@ -43,15 +43,16 @@ def scores(gate: Mapping[str, Any], features: Any) -> Any:
 class Mixer:
     """Mixes the memory into next-token distributions."""
 
-    def __init__(self, gate: Mapping[str, Floats], neighbourhood: Neighbourhood) -> None:
+    def __init__(self, gate: Mapping[str, Floats], neighbourhood: Neighbourhood, trust: float) -> None:
         self._gate = gate
+        self._trust = trust
         self._neighbourhood = neighbourhood
 
     def __call__(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
         evidence = self._neighbourhood.evidence(paths, steps, distributions)
-        weights = np.exp(np.minimum(scores(self._gate, evidence.features), 20))
+        weights = self._trust * np.exp(np.minimum(scores(self._gate, evidence.features), 20))
         # A house term is too rare for the gate to learn it surely, and matters too much to leave to chance.
-        weights = np.maximum(weights, _DUE * evidence.due) * ~evidence.foreign
+        weights = np.maximum(weights, _DUE * evidence.due) * ~evidence.barred
         rows = zip(distributions, evidence.tokens.tolist(), weights.tolist(), strict=True)
         for distribution, tokens, row in rows:
             added: dict[int, float] = {}

@@ -6,7 +6,7 @@ whenever a segment is first needed: a large memory imports at once, and a keystr
 
 from array import array
 from bisect import bisect_left
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from functools import cached_property
 from threading import Lock
@@ -25,6 +25,7 @@ from bipcat_server.store.events import Confirmation
 SIMILAR, RECENT = 8, 2
 """How many segments are recalled for a source because they share its words, and because they came last."""
 
+_FAMILIAR = 0.6
 _KEYS_KEPT = 4000
 _NEVER = 1 << 62
 
@@ -34,6 +35,7 @@ class Memory:
         self._direction = direction
         self._lock = Lock()
         self._index = Index()
+        self._usual: deque[float] = deque(maxlen=50)
         self._events = array("q")
         self._until = array("q")
         self._pairs: list[tuple[Content, Content, str]] = []
@@ -47,6 +49,7 @@ class Memory:
     def add(self, event: int, confirmation: Confirmation) -> None:
         with self._lock:
             self._by_source.setdefault(confirmation.source, []).append(len(self._events))
+            self._usual.append(self._index.known(confirmation.source.text))
             self._index.add(confirmation.source.text)
             self._pairs.append((confirmation.source, confirmation.target, confirmation.slot))
             self._events.append(event)
@@ -66,6 +69,11 @@ class Memory:
                 if self._until[entry] == _NEVER
             ]
         return max(reversed(pairs), key=lambda pair: pair[2] == slot)[1] if pairs else None
+
+    def is_unfamiliar(self, part: Part) -> bool:
+        """Whether much less of a part has been seen before than of the segments confirmed lately."""
+        with self._lock:
+            return self._index.known(part.text) * len(self._usual) < _FAMILIAR * sum(self._usual)
 
     def recall(
         self, part: Part, before: int = _NEVER - 1, pause: Callable[[], None] = lambda: None

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from bipcat_server.decoding.policy import Distribution
 from bipcat_server.learning.keys import Whitening
-from bipcat_server.learning.remembered import HISTORY, TRAITS, Remembered, SourceWords
+from bipcat_server.learning.remembered import HISTORY, TRAITS, Remembered, SourceWords, word_depth
 from bipcat_server.models.inputs import Floats, Ids
 from bipcat_server.models.network import Steps
 from bipcat_server.models.vocabulary import Tokens, Vocabulary
@@ -25,8 +26,8 @@ class Evidence(NamedTuple):
     """[n, K, FEATURES]"""
     due: NDArray[np.bool_]
     """[n, K]: a word of the translator's own, where the model is about to write what it replaced, or has begun it."""
-    foreign: NDArray[np.bool_]
-    """[n, K]: the start of such a word, though this source lacks the word that it translated."""
+    barred: NDArray[np.bool_]
+    """[n, K]: such a word, or the next, with nothing left in this source to translate; or its middle, unbegun."""
 
 
 def _compare(source: SourceWords, part: Remembered, age: int) -> tuple[Floats, Floats]:
@@ -64,10 +65,19 @@ class Neighbourhood:
         self._whitening = whitening
         self._source = source
         rows = [
-            (part.tokens, part.readable, part.expected, part.depth, part.own_word, part.committed)
+            (
+                part.tokens,
+                part.readable,
+                part.expected,
+                part.depth,
+                part.own_word,
+                part.committed,
+                part.after_own,
+            )
             for part, _ in parts
         ]
         self._facts = np.concatenate(rows, axis=1)
+        self._spelled = [word for part, _ in parts for word in part.spelled]
         self._keys = np.concatenate([part.keys for part, _ in parts], axis=1, dtype=np.float32).swapaxes(1, 2)
         self._histories = np.concatenate([part.histories for part, _ in parts]).T.copy()
         focus, fixed = zip(*(_compare(source, *part) for part in parts), strict=True)
@@ -92,7 +102,7 @@ class Neighbourhood:
         at = np.arange(len(paths))[:, None], near
 
         facts, closeness, agreeing = self._facts[:, near], closeness[at], agreeing[at]
-        tokens, readable, _, depth, own_word, committed = facts
+        tokens, readable, _, depth, own_word, committed, after_own = facts
         # How likely the model finds each token, and what it wrote there instead: is it about to do so again?
         likely, repeats = np.stack(
             [each.dense[facts[1:3, row]] for row, each in enumerate(distributions)], axis=1
@@ -101,7 +111,11 @@ class Neighbourhood:
         behind = closeness - closeness.max(axis=1, keepdims=True)
         votes = np.exp(8 * behind)
         votes /= votes.sum(axis=1, keepdims=True)
-        fixed, spelling = self._fixed[near], (agreeing >= depth) & (depth > 0)  # the word has been begun
+        begun = np.array([[word_depth(self._vocabulary, path)] for path in paths])
+        fixed = self._fixed[near]
+        spelling = (
+            (depth > 0) & (depth == begun) & (agreeing >= np.minimum(depth, HISTORY))
+        )  # its word has been begun
         columns = (
             cosines[0][at],
             cosines[1][at],
@@ -127,7 +141,20 @@ class Neighbourhood:
         for index, column in enumerate(columns):
             features[:, :, index] = column
         features[:, :, _ASKED:] = fixed
-        present = fixed[:, :, 0]
-        replaces = (depth <= 0) & (aligned[at] > 0.8) & (repeats > 0.5) & (present > 0.7) & (behind > -0.02)
+        present, starts = fixed[:, :, 0], depth <= 0
+        replaces = starts & (aligned[at] > 0.7) & (repeats + likely > 0.3) & (present > 0.6) & (behind > -0.1)
         due = (own_word > 0) & (replaces | (spelling & (committed > 0) & (present > 0.3)))
-        return Evidence(tokens, features, due, (own_word > 0) & (depth <= 0) & (present < 0.2))
+        barred = np.where(starts, (own_word + after_own > 0) & (present < 0.5), (own_word > 0) & ~spelling)
+        for row, column in np.argwhere(starts & (own_word > 0) & ~barred).tolist():
+            barred[row, column] = self._is_used_up(paths[row], near[row, column])
+        return Evidence(tokens, features, due, barred)
+
+    def _is_used_up(self, path: Tokens, token: int) -> bool:
+        """Whether a remembered word has been written as often as the source has the word that it translates.
+
+        After a word that it does not know, the model may look at the same source word again and again.
+        """
+        written = regex.findall(r"\w+", self._vocabulary.text(path).casefold()).count(
+            self._spelled[token].casefold()
+        )
+        return bool(written >= self._source.counts[self._focus[:, token].argmax()])

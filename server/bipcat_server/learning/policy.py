@@ -12,17 +12,20 @@ from bipcat_server.models.network import Adapter
 
 @dataclass(frozen=True)
 class Learned:
-    """Two that are equal give the same suggestions."""
+    """Two that are equal give the same suggestions.
+
+    What suits one kind of text would harm another, so both adapter and memory count for less in an unfamiliar part.
+    """
 
     state: State
     memory: Memory
     confirmed: int
     """The last confirmation in the memory."""
 
-    @property
-    def adapter(self) -> Adapter:
-        return self.state.adapter
+    def adapter(self, part: Part) -> Adapter:
+        return self.state.mild_adapter if self.memory.is_unfamiliar(part) else self.state.adapter
 
     def revisers(self, part: Part) -> Sequence[Reviser]:
         neighbourhood = self.memory.neighbourhood(part) if self.confirmed else None
-        return [Mixer(self.state.gate, neighbourhood)] if neighbourhood else []
+        trust = 0.3 if self.memory.is_unfamiliar(part) else 1.0
+        return [Mixer(self.state.gate, neighbourhood, trust)] if neighbourhood else []

@@ -1,6 +1,7 @@
 """A confirmed segment as the frozen model reads it, and what the memory keeps of that."""
 
 import zlib
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,16 +52,27 @@ def read_lessons(direction: Direction, source: Content, target: Content) -> list
     return lessons
 
 
-def _word_numbers(vocabulary: Vocabulary, tokens: Tokens) -> Ids:
-    """Which word each token belongs to. Punctuation stands alone, so the noun in "l'eau" is a word."""
-    pieces = [vocabulary.piece(token) for token in tokens]
-    joined = [
-        piece[:1].isalnum()
-        and (before[-1:].isalnum() or before.isspace())
+def _joins(vocabulary: Vocabulary, before: int, token: int) -> bool:
+    """Whether a token goes on with a word. Punctuation stands alone, so the noun in "l'eau" is a word."""
+    last = vocabulary.piece(before)[-1:]
+    return (
+        vocabulary.piece(token)[:1].isalnum()
+        and (last.isalnum() or last.isspace())
         and not vocabulary.starts_word(token)
-        for before, piece, token in zip(["", *pieces], pieces, tokens, strict=False)
-    ]
-    return np.cumsum(np.logical_not(joined)) - 1
+    )
+
+
+def _word_numbers(vocabulary: Vocabulary, tokens: Tokens) -> Ids:
+    """Which word each token belongs to."""
+    return np.cumsum([0, *(not _joins(vocabulary, *pair) for pair in pairwise(tokens))])[: len(tokens)]
+
+
+def word_depth(vocabulary: Vocabulary, path: Tokens) -> int:
+    """How many tokens with letters the path's last word has."""
+    start = len(path) - 1
+    while start > 0 and _joins(vocabulary, path[start - 1], path[start]):
+        start -= 1
+    return len(path) - start - vocabulary.piece(path[start]).isspace() if path else 0
 
 
 class SourceWords:
@@ -77,6 +89,7 @@ class SourceWords:
         names = [zlib.crc32(text.strip().casefold().removesuffix("s").encode()) for text in texts]
         self.tokens: Ids = np.array(tokens, np.int64)
         self.names, columns = np.unique(np.array(names, np.int64), return_inverse=True)
+        self.counts = np.bincount(columns, minlength=len(self.names))
         self.pairs = np.array(names[:-1], np.int64) * 31 + np.array(names[1:], np.int64)
         self._members = np.zeros((len(part.tokens), len(self.names)), np.float32)
         self._members[skipped + np.arange(len(tokens)), columns[numbers]] = 1
@@ -106,6 +119,10 @@ class Remembered(NamedTuple):
     """Whether its word is the translator's own: one that the model found most unlikely, and that replaced another."""
     committed: NDArray[np.bool_]
     """Whether the start of its word, before it, was unlikely too."""
+    after_own: NDArray[np.bool_]
+    """Whether the word before its word is the translator's own."""
+    spelled: list[str]
+    """Its word."""
     keys: Floats
     """[2, T, dimensions], in half precision."""
     focus: Floats
@@ -146,6 +163,10 @@ def remember(direction: Direction, whitening: Whitening, lesson: Lesson) -> Reme
         focus @ source.rarity,
         focus.max(axis=1, initial=0),
     )
+    own_word = (word_surprise[words] > _STARTLING) & ~postponed
+    texts = [
+        vocabulary.text(lesson.tokens[start:end]).strip() for start, end in pairwise([*starts, len(tokens)])
+    ]
     filled = np.concatenate([np.full(HISTORY, -1), readable[:-1]])
     return Remembered(
         source=source,
@@ -154,7 +175,9 @@ def remember(direction: Direction, whitening: Whitening, lesson: Lesson) -> Reme
         expected=lesson.expected,
         histories=sliding_window_view(filled, HISTORY)[:, ::-1],
         depth=places - head,
-        own_word=(word_surprise[words] > _STARTLING) & ~postponed,
+        own_word=own_word,
+        after_own=np.append(False, own_word[starts])[words],
+        spelled=[texts[word] for word in words],
         committed=before > _STARTLING / 2,
         keys=whitening(lesson.steps).astype(np.float16),
         focus=focus,

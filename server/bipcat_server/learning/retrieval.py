@@ -43,6 +43,11 @@ class Index:
             self._postings[feature].append(number)
         self._sizes.append(len(features))
 
+    def known(self, text: str) -> float:
+        """The share of a text's words and pairs of words that have been seen."""
+        features = _features(text)
+        return sum(feature in self._postings for feature in features) / max(len(features), 1)
+
     def search(self, text: str, visible: NDArray[np.bool_], count: int) -> list[int]:
         """Up to `count` of the visible entries, picked one by one so that together they cover the text."""
         features, size = _features(text), len(visible)

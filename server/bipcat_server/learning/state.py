@@ -9,7 +9,7 @@ import numpy as np
 
 from bipcat_server.learning import gate
 from bipcat_server.models.inputs import Floats
-from bipcat_server.models.network import Adapter
+from bipcat_server.models.network import NO_ADAPTER, Adapter
 from bipcat_server.models.shape import Shape
 from bipcat_server.store.checkpoints import Arrays
 
@@ -17,6 +17,7 @@ Layout = Mapping[str, tuple[int, ...]]
 """The shape of each array in a flat vector, in order. One vector makes an optimiser's step a few operations."""
 
 RANK = 16
+_MILD = np.float32(0.4)
 _CRITIC_WIDTH = 64
 
 
@@ -82,8 +83,16 @@ class State:
     @cached_property
     def adapter(self) -> Adapter:
         return (
-            unflatten(self.arrays["adapter"], adapter_layout(self.shape)) if "adapter" in self.arrays else {}
+            unflatten(self.arrays["adapter"], adapter_layout(self.shape))
+            if "adapter" in self.arrays
+            else NO_ADAPTER
         )
+
+    @cached_property
+    def mild_adapter(self) -> Adapter:
+        """A fraction of the adapter, for text unlike that which it learned from."""
+        mild = {name: _MILD * part if name.endswith("up") else part for name, part in self.adapter.items()}
+        return mild or NO_ADAPTER
 
     @cached_property
     def gate(self) -> Mapping[str, Floats]:

@@ -24,7 +24,7 @@ def padded(rows: Sequence[Sequence[int]], filler: int = 0) -> Ids:
 
 class Inputs:
     def __init__(self, tables: Mapping[str, Floats]) -> None:
-        self._embedding, self._positions, encoder, decoder = (tables[name] for name in TABLES)
+        self.embedding, self._positions, encoder, decoder = (tables[name] for name in TABLES)
         size = len(self._positions)
         causal = np.where(np.arange(1 - size, size) > 0, np.float32(MASKED), decoder)
         # A bias depends only on the distance from query to key, so [query, head, key] is a view of one row.
@@ -39,10 +39,10 @@ class Inputs:
         beyond = np.arange(size) >= np.array([len(source) for source in sources])[:, None, None, None]
         padding = beyond * np.float32(MASKED)
         bias = self._encoder_bias[:size, :, :size].swapaxes(0, 1) + padding
-        return self._embedding[ids] + self._positions[:size], np.ascontiguousarray(bias), padding
+        return self.embedding[ids] + self._positions[:size], np.ascontiguousarray(bias), padding
 
     def target(self, ids: Ids, start: Ids, keys: int) -> tuple[Floats, Floats]:
         """Embeddings [B, n, width] from each row's start, and the decoder's bias [B, H, n, keys]."""
         positions = start[:, None] + np.arange(ids.shape[1])
         bias = self._decoder_bias[positions, :, :keys].swapaxes(1, 2)
-        return self._embedding[ids] + self._positions[positions], np.ascontiguousarray(bias)
+        return self.embedding[ids] + self._positions[positions], np.ascontiguousarray(bias)

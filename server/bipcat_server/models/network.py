@@ -11,6 +11,8 @@ from bipcat_server.models.shape import Shape
 Adapter = Mapping[str, Floats]
 """For each linear map, `NAME.down` [in, rank] and `NAME.up` [rank, out]. Empty means the frozen model."""
 
+NO_ADAPTER: Adapter = {}
+
 
 class Steps(NamedTuple):
     states: Floats

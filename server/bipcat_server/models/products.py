@@ -35,5 +35,6 @@ class Int8Products:
         self._graphs = {path.stem: open_graph(path, threads=1, arena=False) for path in folder.glob("*.onnx")}
 
     def __call__(self, rows: Tensor, name: str) -> Tensor:
-        product: Tensor = _Product.apply(rows, self._graphs[name], self._graphs[f"{name}.transposed"])
+        graphs = self._graphs[name], self._graphs[f"{name}.transposed"]
+        product: Tensor = _Product.apply(rows, *graphs)  # type: ignore[no-untyped-call]
         return product
