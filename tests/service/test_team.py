@@ -203,8 +203,7 @@ def test_replays_and_deletions_at_once_leave_one_sound_profile(own_home):
             list(threads.map(work, range(4)))
         profile = server.profile("acme", "en", "fr", model=MODEL)
         profile.learn(PAIRS[4:])
-        profile.wait_until_learned()
-        assert profile.replay()
+        assert profile.replay()  # though the feedback was still pending
         profile.delete()
         assert not holders("turbinette")
     assert "ERROR" not in diagnostics()

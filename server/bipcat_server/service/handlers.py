@@ -4,6 +4,7 @@ import math
 import uuid
 from collections.abc import Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from queue import SimpleQueue
@@ -281,6 +282,11 @@ class Handlers:
 
     def Replay(self, request: pb.ReplayRequest, call: Call) -> Iterator[pb.ReplayResponse]:
         profile = self.registry.get(request.profile, call)
+        if request.model in ("", profile.journal.log.identity.model.name):
+            with suppress(BipcatError):  # or the replay would be compared with a state that lags
+                self.WaitUntilLearned(pb.WaitUntilLearnedRequest(profile=request.profile), call)
+            if not call.context.is_active():
+                return
         before = self.registry.start_over(profile, _id(request.model, "model's name"), call.caller)
         self._sessions.close(profile)
         learner = self.registry.learner(profile)
