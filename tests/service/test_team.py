@@ -13,7 +13,6 @@ from bipcat_server.service.server import protection
 from bipcat_server.store import tokens
 from tests.faults.servers import diagnostics, holders, listening, serving, wait_until
 from tests.faults.test_formats import changed_export
-from tests.networks import stored_marian
 from tests.support import MODEL, private_home
 
 PAIRS = [Pair(f"The pump number {n} is old.", f"La turbinette numéro {n} est vieille.") for n in range(6)]
@@ -169,10 +168,9 @@ def test_on_sigterm_it_learns_and_saves_what_it_acknowledged(own_home):
         assert [(each.confirmations, each.pending) for each in server.profiles()] == [(3, 0)]
 
 
-def test_idle_segments_profiles_and_models_are_unloaded_and_come_back(own_home, tmp_path):
-    model = stored_marian(tmp_path / "marian")
+def test_idle_segments_profiles_and_models_are_unloaded_and_come_back(own_home):
     with serving("--unload-after", 1), bipcat.connect() as server:
-        both = [server.profile(name, "en", "fr", model=model) for name in ("acme", None)]
+        both = [server.profile(name, "en", "fr", model=MODEL) for name in ("acme", None)]
         for profile in both:
             profile.learn(PAIRS[:1])
             profile.wait_until_learned()
