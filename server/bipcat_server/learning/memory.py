@@ -26,7 +26,7 @@ SIMILAR, RECENT = 8, 2
 """How many segments are recalled for a source because they share its words, and because they came last."""
 
 _FAMILIAR = 0.6
-_KEYS_KEPT = 4000
+_KEYS_KEPT = 2000
 _NEVER = 1 << 62
 
 

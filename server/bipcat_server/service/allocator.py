@@ -8,6 +8,7 @@ import time
 _M_ARENA_MAX = -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _SWEEP_EVERY = 1.0
+_TRIM_EVERY = 15.0
 _LONGEST_SWEEP = 0.01
 
 
@@ -21,7 +22,7 @@ class Sweeper:
     """Python times its collections by the number of objects, but a dead cycle of ours may hold megabytes."""
 
     def __init__(self) -> None:
-        self._due = 0.0
+        self._due = self._trim_due = 0.0
 
     def sweep(self) -> None:
         if time.monotonic() > self._due:
@@ -30,6 +31,9 @@ class Sweeper:
             if time.thread_time() - start > _LONGEST_SWEEP:  # a library or a large profile has been loaded
                 _settle()
             self._due = time.monotonic() + _SWEEP_EVERY
+        if _GLIBC and time.monotonic() > self._trim_due:  # learning leaves large holes between small, lasting arrays
+            _GLIBC.malloc_trim(0)
+            self._trim_due = time.monotonic() + _TRIM_EVERY
 
 
 def give_back() -> None:
