@@ -31,7 +31,9 @@ class Sweeper:
             if time.thread_time() - start > _LONGEST_SWEEP:  # a library or a large profile has been loaded
                 _settle()
             self._due = time.monotonic() + _SWEEP_EVERY
-        if _GLIBC and time.monotonic() > self._trim_due:  # learning leaves large holes between small, lasting arrays
+        if (
+            _GLIBC and time.monotonic() > self._trim_due
+        ):  # learning leaves large holes between small, lasting arrays
             _GLIBC.malloc_trim(0)
             self._trim_due = time.monotonic() + _TRIM_EVERY
 
