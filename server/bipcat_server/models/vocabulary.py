@@ -110,11 +110,6 @@ class Vocabulary:
     def readable(self, tokens: Tokens) -> list[int]:
         return [token if token < self.size else self.stand_in(token) for token in tokens]
 
-    def with_space_of(self, token: int, other: int) -> int:
-        """A token of the model's, with the other's kind of space in front if both have one."""
-        spaced = other < self._characters and self._pieces[token].startswith(" ")
-        return token + other // self.size * self.size if spaced else token
-
     def starting_with(self, text: str) -> Ids:
         """The tokens whose piece starts with the text, but for single characters that the model lacks."""
         (pieces, ids), (offset, text) = self._sorted, self._plain_space(text)
