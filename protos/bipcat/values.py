@@ -72,6 +72,9 @@ class Download(NamedTuple):
     total_bytes: int
 
 
+LEARNERS = ("default", "published", "sentence")
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     """A profile's settings, with their defaults."""
@@ -82,6 +85,8 @@ class Settings:
     mu: float = 0.8
     rating_rate: float = 1e-4
     confirmation_rate: float = 7e-4
+    learner: str = "default"
+    log_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)

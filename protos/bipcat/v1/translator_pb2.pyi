@@ -348,6 +348,8 @@ class Settings(_message.Message):
     MU_FIELD_NUMBER: _builtins.int
     RATING_RATE_FIELD_NUMBER: _builtins.int
     CONFIRMATION_RATE_FIELD_NUMBER: _builtins.int
+    LEARNER_FIELD_NUMBER: _builtins.int
+    LOG_ONLY_FIELD_NUMBER: _builtins.int
     paused: _builtins.bool
     """Nothing is logged or learned while a profile is paused."""
     prompts_per_segment: _builtins.float
@@ -359,6 +361,12 @@ class Settings(_message.Message):
     rating_rate: _builtins.float
     """The adapter's learning rates."""
     confirmation_rate: _builtins.float
+    learner: _builtins.str
+    """How ratings are asked for and learned: "default"; "published", which is Algorithm 1 of BIP-NMT as it stands in
+    the paper; or "sentence", the paper's baseline, which asks once about a whole sample.
+    """
+    log_only: _builtins.bool
+    """Ratings are logged for retraining, and not learned at once."""
     def __init__(
         self,
         *,
@@ -368,15 +376,21 @@ class Settings(_message.Message):
         mu: _builtins.float | None = ...,
         rating_rate: _builtins.float | None = ...,
         confirmation_rate: _builtins.float | None = ...,
+        learner: _builtins.str | None = ...,
+        log_only: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_confirmation_rate", b"_confirmation_rate", "_epsilon", b"_epsilon", "_mu", b"_mu", "_paused", b"_paused", "_prompts_per_segment", b"_prompts_per_segment", "_rating_rate", b"_rating_rate", "confirmation_rate", b"confirmation_rate", "epsilon", b"epsilon", "mu", b"mu", "paused", b"paused", "prompts_per_segment", b"prompts_per_segment", "rating_rate", b"rating_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_confirmation_rate", b"_confirmation_rate", "_epsilon", b"_epsilon", "_learner", b"_learner", "_log_only", b"_log_only", "_mu", b"_mu", "_paused", b"_paused", "_prompts_per_segment", b"_prompts_per_segment", "_rating_rate", b"_rating_rate", "confirmation_rate", b"confirmation_rate", "epsilon", b"epsilon", "learner", b"learner", "log_only", b"log_only", "mu", b"mu", "paused", b"paused", "prompts_per_segment", b"prompts_per_segment", "rating_rate", b"rating_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confirmation_rate", b"_confirmation_rate", "_epsilon", b"_epsilon", "_mu", b"_mu", "_paused", b"_paused", "_prompts_per_segment", b"_prompts_per_segment", "_rating_rate", b"_rating_rate", "confirmation_rate", b"confirmation_rate", "epsilon", b"epsilon", "mu", b"mu", "paused", b"paused", "prompts_per_segment", b"prompts_per_segment", "rating_rate", b"rating_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_confirmation_rate", b"_confirmation_rate", "_epsilon", b"_epsilon", "_learner", b"_learner", "_log_only", b"_log_only", "_mu", b"_mu", "_paused", b"_paused", "_prompts_per_segment", b"_prompts_per_segment", "_rating_rate", b"_rating_rate", "confirmation_rate", b"confirmation_rate", "epsilon", b"epsilon", "learner", b"learner", "log_only", b"log_only", "mu", b"mu", "paused", b"paused", "prompts_per_segment", b"prompts_per_segment", "rating_rate", b"rating_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__confirmation_rate: _TypeAlias = _typing.Literal["confirmation_rate"]  # noqa: Y015
     _WhichOneofArgType__confirmation_rate: _TypeAlias = _typing.Literal["_confirmation_rate", b"_confirmation_rate"]  # noqa: Y015
     _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
+    _WhichOneofReturnType__learner: _TypeAlias = _typing.Literal["learner"]  # noqa: Y015
+    _WhichOneofArgType__learner: _TypeAlias = _typing.Literal["_learner", b"_learner"]  # noqa: Y015
+    _WhichOneofReturnType__log_only: _TypeAlias = _typing.Literal["log_only"]  # noqa: Y015
+    _WhichOneofArgType__log_only: _TypeAlias = _typing.Literal["_log_only", b"_log_only"]  # noqa: Y015
     _WhichOneofReturnType__mu: _TypeAlias = _typing.Literal["mu"]  # noqa: Y015
     _WhichOneofArgType__mu: _TypeAlias = _typing.Literal["_mu", b"_mu"]  # noqa: Y015
     _WhichOneofReturnType__paused: _TypeAlias = _typing.Literal["paused"]  # noqa: Y015
@@ -389,6 +403,10 @@ class Settings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__confirmation_rate) -> _WhichOneofReturnType__confirmation_rate | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__learner) -> _WhichOneofReturnType__learner | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__log_only) -> _WhichOneofReturnType__log_only | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__mu) -> _WhichOneofReturnType__mu | None: ...
     @_typing.overload

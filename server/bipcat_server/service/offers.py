@@ -36,7 +36,7 @@ def rating(
         segment_id=about.segment_id,
         version=suggestion.version,
         settings=settings,
-        online=bool(offer.judged),
+        online=bool(offer.judged) and not settings.log_only,
         reward=reward,
         prefix=offer.prefix,
         model=model.info.revision,

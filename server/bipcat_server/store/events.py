@@ -63,6 +63,8 @@ class Rating(Feedback):
     kept_tokens: int = 0
     kept_reward: float = 0.0
     """The length of the prefix buffer that the sample went through, and the reward that it was stored with."""
+    follows: int = 0
+    """The rating given just before this one in the same open segment."""
 
 
 @dataclass(frozen=True)

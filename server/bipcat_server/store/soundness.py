@@ -1,13 +1,13 @@
 """Whether values from outside are ones that the server itself could have logged."""
 
 import re
-from dataclasses import fields
 
 from bipcat import Content, InvalidInput, Settings, languages, limits, wire
+from bipcat.values import LEARNERS
 from bipcat_server.store.events import Feedback, Rating, Trace
 from bipcat_server.store.log import Entry, Identity
 
-_HIGHEST = Settings(True, prompts_per_segment=10, epsilon=100, mu=1, rating_rate=1, confirmation_rate=1)
+_HIGHEST = {"prompts_per_segment": 10, "epsilon": 100, "mu": 1, "rating_rate": 1, "confirmation_rate": 1}
 _LAST_EVENT = 1 << 40
 _LAST_TIME = 32e9
 """About the year 3000, past which some systems cannot show a date."""
@@ -16,10 +16,11 @@ _TRACE_TOKENS = 4096
 
 
 def check_settings(settings: Settings) -> Settings:
-    for field in fields(Settings):
-        value, highest = getattr(settings, field.name), getattr(_HIGHEST, field.name)
-        if not 0 <= value <= highest:
-            raise InvalidInput(f"{field.name} must be from 0 to {highest}, not {value}")
+    for name, highest in _HIGHEST.items():
+        if not 0 <= (value := getattr(settings, name)) <= highest:
+            raise InvalidInput(f"{name} must be from 0 to {highest}, not {value}")
+    if settings.learner not in LEARNERS:
+        raise InvalidInput(f"learner must be one of {', '.join(LEARNERS)}")
     return settings
 
 
@@ -65,6 +66,7 @@ def _sound_rating(rating: Rating) -> bool:
         all(0 <= share <= 1 for share in (rating.reward, rating.kept_reward))
         and 0 <= rating.temperature <= 100
         and _whole(rating.kept_tokens)
+        and _whole(rating.follows)
         and _ids(rating.model)
         and all(map(_sound_trace, rating.traces))
     )
@@ -80,7 +82,7 @@ def _sound_trace(trace: Trace) -> bool:
 
 
 def _sound_settings(settings: Settings) -> bool:
-    return isinstance(check_settings(settings).paused, bool)
+    return isinstance(check_settings(settings).paused, bool) and isinstance(settings.log_only, bool)
 
 
 def _whole(value: object, highest: int = _LAST_EVENT) -> bool:
