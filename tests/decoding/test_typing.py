@@ -1,6 +1,7 @@
 """Completing typed prefixes with the real model."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from bipcat import Content
 from bipcat_server.decoding import batch
 from bipcat_server.decoding.policy import Distribution, Frozen
+from bipcat_server.decoding.sampling import Sampling
 from bipcat_server.decoding.source import Source
 from tests.networks import SENTENCES, complete, open_segment, t5
 
@@ -81,7 +83,9 @@ def test_a_rejected_word_is_not_suggested_again():
 def test_a_sample_goes_on_from_kept_words_without_changing_them():
     segment = open_segment(SENTENCES[4])
     kept = list(segment.words(Content()))[:3]
-    samples = [list(segment.words_after(kept[-1], np.random.default_rng(seed))) for seed in range(5)]
+    samples = [
+        list(segment.words_after(kept[-1], Sampling(np.random.default_rng(seed)))) for seed in range(5)
+    ]
     assert all(
         sample[0].before == kept[-1].path and sample[0].text[0] == " " and sample[-1].last
         for sample in samples
@@ -103,3 +107,31 @@ def test_a_revised_distribution_equals_the_dense_mixture(seed):
     assert [distribution.probability(token) for token in range(10)] == pytest.approx(expected, abs=1e-6)
     assert distribution.entropy == pytest.approx(-sum(p * np.log(p) for p in expected if p), abs=1e-5)
     assert distribution.best().token == expected.argmax()
+
+
+@pytest.mark.parametrize("temperature", [0.7, 1.0])
+def test_tokens_are_drawn_as_often_as_the_tempered_distribution_says(temperature):
+    dense = np.zeros(1000, np.float32)
+    dense[[3, 255, 256, 999]] = 0.4, 0.3, 0.2, 0.1
+    distribution = Distribution(dense, 0.0)
+    distribution.revise(0.6, {255: 0.1, 5000: 0.3})
+    distribution.ban(3)
+    sampling = Sampling(np.random.default_rng(0), temperature)
+    drawn = Counter(sampling.token(distribution) for _ in range(4000))
+    weights = {
+        token: p ** (1 / temperature) for token, p in {255: 0.28, 256: 0.12, 999: 0.06, 5000: 0.3}.items()
+    }
+    expected = {token: weight / sum(weights.values()) for token, weight in weights.items()}
+    assert {token: count / 4000 for token, count in drawn.items()} == pytest.approx(expected, abs=0.025)
+
+
+def test_a_sample_does_not_depend_on_drafts():
+    drafted, plain = open_segment(SENTENCES[4]), open_segment(SENTENCES[4])
+    plain.decoders[0].drafts.enabled = False
+    for seed in range(3):
+        one, other = (
+            list(segment.words(Content(), Sampling(np.random.default_rng(seed))))
+            for segment in (drafted, plain)
+        )
+        assert one == other
+    assert passes(drafted) < passes(plain)

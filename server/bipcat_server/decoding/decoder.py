@@ -7,14 +7,14 @@ import numpy as np
 from bipcat_server.decoding.drafts import Drafts
 from bipcat_server.decoding.policy import Choice, Distribution, Part, Policy, Reviser, predict
 from bipcat_server.decoding.rules import longest_target
+from bipcat_server.decoding.sampling import TEMPERATURE as TEMPERATURE
+from bipcat_server.decoding.sampling import Sampling
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Context, Steps
 from bipcat_server.models.vocabulary import Tokens
 
-TEMPERATURE = 0.7
-"""Of sampling. At 1, the long tail of unlikely pieces makes many samples unfit to show to a translator."""
-
 _CHOICES_KEPT = 4096
+_SAMPLED_DRAFT = 5
 
 
 class Decoder:
@@ -88,36 +88,29 @@ class Decoder:
         self._choices[path] = distribution.best()
         return self._choices[path]
 
-    def extend(self, path: Tokens, random: np.random.Generator | None = None) -> Iterator[Choice]:
+    def extend(self, path: Tokens, sampling: Sampling | None = None) -> Iterator[Choice]:
         """Greedy or sampled choices, up to and with the end token."""
         limit, hurry = min(len(path) + longest_target(self.part), self.room), True
         while True:
             if len(path) >= limit:
                 choice = Choice(self.vocabulary.end, 0.0, 0.0)
             else:
-                choice = self.pick(path, random) if random else self.best(path, hurry=hurry)
+                choice = self.pick(path, sampling) if sampling else self.best(path, hurry=hurry)
             yield choice
             if choice.token == self.vocabulary.end:
                 return
             path += (choice.token,)
             hurry = hurry and not self.vocabulary.starts_word(choice.token)
 
-    def pick(self, path: Tokens, random: np.random.Generator, new_word: bool = False) -> Choice:
+    def pick(self, path: Tokens, sampling: Sampling, new_word: bool = False) -> Choice:
         """Samples the next token; with `new_word`, one that leaves the last word as it is."""
-        distribution, vocabulary = self.after(path), self.vocabulary
-        tokens, weights = distribution.whole()
-        if new_word:
-            added = [
-                vocabulary.size + i
-                for i, t in enumerate(distribution.exact)
-                if vocabulary.starts_word(t) or t == vocabulary.end
-            ]
-            allowed = np.concatenate([vocabulary.word_starts, [vocabulary.end, *added]])
-            tokens, weights = tokens[allowed], weights[allowed] + 1e-30
-        total = np.cumsum(weights ** (1 / TEMPERATURE))
-        return distribution.choice(
-            int(tokens[np.searchsorted(total, random.random() * total[-1], side="right")])
+        ahead = () if path in self._distributions else self.drafts.after(path, hurry=False)[:_SAMPLED_DRAFT]
+        distribution = self.after(path, ahead)
+        token = (
+            sampling.word_start(distribution, self.vocabulary) if new_word else sampling.token(distribution)
         )
+        self.drafts.follow((*path, token))
+        return distribution.choice(token)
 
     def _revise(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
         if self._revisers is None:

@@ -5,22 +5,31 @@ from bipcat_server.models.vocabulary import Tokens
 _LENGTHS = (0, 4, 8, 12, 12, 20)
 """How many tokens to guess, by how many of the last ones agree with the text that is copied from."""
 
+_TEXTS_KEPT = 4
+
 
 class Drafts:
     def __init__(self, source: Tokens) -> None:
-        self.last: Tokens = ()
-        """The previous suggestion, with its prefix."""
+        self._texts: list[Tokens] = []
         self.enabled = True
         self._source = source
 
+    def follow(self, path: Tokens) -> None:
+        """Takes note of a suggestion or a sample, with its prefix."""
+        self._texts = [path, *(text for text in self._texts if path[: len(text)] != text)][:_TEXTS_KEPT]
+
     def after(self, path: Tokens, hurry: bool) -> Tokens:
-        """What followed the path's last tokens in the previous suggestion or, failing that, in the source.
+        """What followed the path's last tokens in a recent suggestion or, failing that, in the source.
 
         In a hurry, the translator is waiting for the first word, so the guess is short.
         """
         if not self.enabled:
             return ()
-        agreed, guess = _continuation(self.last, path)
+        agreed, guess = max(
+            (_continuation(text, path) for text in self._texts),
+            key=lambda found: found[0] if found[1] else 0,
+            default=(0, ()),
+        )
         if agreed < 2:  # names and numbers are copied, but a single shared token is weak evidence
             copied, following = _continuation(self._source[:-1], path)
             if copied > agreed:

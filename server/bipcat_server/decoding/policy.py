@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from math import log
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from bipcat import Term
 from bipcat_server.models.inputs import Floats
 from bipcat_server.models.network import NO_ADAPTER, Adapter, Network, Steps
@@ -70,11 +68,6 @@ class Distribution:
         self.exact[token] = 0.0
         if token < len(self.dense):
             self.dense[token] = 0
-
-    def whole(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every token and its probability."""
-        tokens = np.concatenate([np.arange(len(self.dense)), np.array(list(self.exact), np.int64)])
-        return tokens, np.concatenate([self.scale * self.dense, list(self.exact.values())])
 
 
 class Reviser(Protocol):

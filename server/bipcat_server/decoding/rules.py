@@ -68,6 +68,10 @@ class Rules:
         self._passage = passage
         self._decoder: Decoder = weakref.proxy(decoder)  # it holds these rules, and megabytes of caches
         self._source = passage.part.text
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets what was seen under an earlier policy."""
         self._rows: dict[Tokens, Floats] = {}
         self._begun: dict[Tokens, Owed] = {}
         self.learned: set[Tokens] = set()

@@ -14,6 +14,7 @@ from bipcat_server.decoding.policy import Choice, Part, Policy, Reviser
 from bipcat_server.decoding.prefix import settle, spellings
 from bipcat_server.decoding.rendering import Renderer, copied
 from bipcat_server.decoding.rules import Rules
+from bipcat_server.decoding.sampling import Sampling
 from bipcat_server.decoding.source import Decoded, Rendered, Source
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Adapter
@@ -42,21 +43,23 @@ class Segment:
         self.decoders = [Decoder(direction, part, policy) for part in source.parts]
         self._vocabulary = direction.model.vocabulary
         self._rejected: dict[tuple[int, str], set[str]] = {}
-        self.use(policy)
-
-    def use(self, policy: Policy) -> None:
-        source = self.source
         self._rules = [
             Rules(source.direction, passage, decoder)
             for passage, decoder in zip(source.passages, self.decoders, strict=True)
         ]
+        self.use(policy)
+
+    def use(self, policy: Policy) -> None:
         for decoder, rules in zip(self.decoders, self._rules, strict=True):
+            rules.reset()
             decoder.use(_Ruled(policy, rules))
-        self._division = Division(source, self.decoders)
+        self._division = Division(self.source, self.decoders)
         self._last_read: tuple[Content, Typed] | None = None
         self._renderer: Renderer | None = None
 
-    def words(self, prefix: Content, random: np.random.Generator | None = None) -> Iterator[Decoded]:
+    def words(
+        self, prefix: Content, sampling: Sampling | np.random.Generator | None = None
+    ) -> Iterator[Decoded]:
         """The greedy or a sampled continuation. Work stops where the caller stops reading.
 
         A source without parts has no words, and is copied by `render`.
@@ -64,17 +67,19 @@ class Segment:
         if not self.decoders:
             return iter(())
         typed = self._read(prefix)
-        return self._from_part(typed.part, typed.text, random)
+        sampling = Sampling(sampling) if isinstance(sampling, np.random.Generator) else sampling
+        return self._from_part(typed.part, typed.text, sampling)
 
-    def words_after(self, word: Decoded, random: np.random.Generator) -> Iterator[Decoded]:
+    def words_after(self, word: Decoded, sampling: Sampling | np.random.Generator) -> Iterator[Decoded]:
         """A sampled continuation of an earlier one, which keeps its words as they are."""
         decoder = self.decoders[word.part]
+        sampling = Sampling(sampling) if isinstance(sampling, np.random.Generator) else sampling
         if word.choices[-1].token != self._vocabulary.end:
-            first = decoder.pick(word.path, random, new_word=True)
+            first = decoder.pick(word.path, sampling, new_word=True)
             yield from self._group(
-                word.part, word.path, self._onward(decoder, word.path, (first,), random), 0
+                word.part, word.path, self._onward(decoder, word.path, (first,), sampling), 0
             )
-        yield from self._from_part(word.part + 1, None, random)
+        yield from self._from_part(word.part + 1, None, sampling)
 
     def render(self, prefix: Content, words: Sequence[Decoded]) -> Rendered:
         """Any leading run of a continuation's words. A longer run's rendering starts with a shorter one's."""
@@ -130,17 +135,15 @@ class Segment:
             self._last_read = prefix, self._division.read(prefix)
         return self._last_read[1]
 
-    def _from_part(
-        self, first: int, typed: str | None, random: np.random.Generator | None
-    ) -> Iterator[Decoded]:
+    def _from_part(self, first: int, typed: str | None, sampling: Sampling | None) -> Iterator[Decoded]:
         for index in range(first, len(self.decoders)):
             decoder = self.decoders[index]
             path, fragment = settle(decoder, " " + (typed or ""))
             skipped = 0 if typed is None else len(fragment)
             try:
-                if random:
+                if sampling:
                     way = next(spellings(decoder, path, fragment), None) if typed else ()
-                    yield from self._group(index, path, self._onward(decoder, path, way, random), skipped)
+                    yield from self._group(index, path, self._onward(decoder, path, way, sampling), skipped)
                 else:
                     yield from self._greedy(index, path, fragment, skipped)
             finally:
@@ -162,7 +165,7 @@ class Segment:
                 words = self._group(index, word.before, onward, skipped)
                 word = next(words)
             if word.choices[-1].token == self._vocabulary.end:
-                decoder.drafts.last = word.path[:-1]
+                decoder.drafts.follow(word.path[:-1])
             yield word
 
     def _is_rejected(self, word: Decoded) -> bool:
@@ -181,14 +184,14 @@ class Segment:
         decoder: Decoder,
         path: Tokens,
         way: tuple[Choice, ...] | None,
-        random: np.random.Generator | None,
+        sampling: Sampling | None,
     ) -> Iterator[Choice]:
         """The way, then the model's choices to the end. With no way, the prefix is more than the model can read."""
         if way is None:
             return iter([Choice(self._vocabulary.end, 0.0, 0.0)])
         if way and way[-1].token == self._vocabulary.end:
             return iter(way)
-        return chain(way, decoder.extend(path + tuple(choice.token for choice in way), random))
+        return chain(way, decoder.extend(path + tuple(choice.token for choice in way), sampling))
 
     def _group(self, index: int, path: Tokens, choices: Iterator[Choice], skipped: int) -> Iterator[Decoded]:
         """Whole words. The first `skipped` characters were typed already."""

@@ -53,7 +53,7 @@ class Int8Network:
         logits, probabilities = self._predictor.run(None, {"states": states})
         rows, best = np.arange(len(states)), logits.argmax(axis=1)
         log_sum = logits[rows, best] - np.log(probabilities[rows, best])
-        return probabilities, np.maximum(log_sum - np.einsum("ij,ij->i", probabilities, logits), 0)
+        return probabilities, np.maximum(log_sum - np.vecdot(probabilities, logits), 0)
 
 
 class _Context:
