@@ -1,11 +1,24 @@
 import json
+import signal
 
 import pytest
 import sacrebleu
+from lxml import etree, html
 
+from bipcat_desktop.headless.plots import moving_ratio, plot
 from bipcat_desktop.headless.rater import reward
 from bipcat_desktop.headless.typist import Typing, score_words, type_segment
-from tests.headless.commands import FRENCH, PAIRS, confirmed, failure, new_name, run, write_pairs
+from tests.headless.commands import (
+    FRENCH,
+    PAIRS,
+    confirmed,
+    failure,
+    new_name,
+    run,
+    running,
+    wait_until,
+    write_pairs,
+)
 from tests.support import MODEL
 
 
@@ -31,6 +44,7 @@ def simulate(tmp_path):
         )
         report = json.loads((tmp_path / "a.json").read_text())
         del report["seconds"]
+        simulate.times = report.pop("times", None)
         return report
 
     return simulate
@@ -87,6 +101,9 @@ def test_the_guided_rater_answers_every_request_and_measures_the_plain_model_fir
         report["requests_per_segment"] == report["requests"] / 3 >= 2
     )  # the first word and the end always ask
     assert simulate("--user", "rater") == report | {"profile": None}
+    assert list(simulate.times) == ["acknowledged", "learned", "next"]
+    assert all(0 < times["median"] <= times["p95"] for times in simulate.times.values())
+    assert report["by_segment"][-1]["critic_error"] == info.critic_error
     plain, references = profile.translate(list(PAIRS)), list(PAIRS.values())
     scores = [
         sacrebleu.sentence_chrf(ours, [theirs]).score for ours, theirs in zip(plain, references, strict=True)
@@ -112,3 +129,51 @@ def test_a_corpus_name_gives_the_languages_and_bad_input_is_refused(tmp_path):
     assert "never overwritten" in failure("simulate", pairs, "--user", "typist", "--json", pairs)
     assert "for the rater" in failure("simulate", pairs, "--user", "typist", "--mode", "guided")
     assert "holds no pairs" in failure("simulate", write_pairs(pairs, {}), "--user", "typist")
+    assert "leave out --mode" in failure(
+        "simulate", pairs, "--user", "rater", "--log-only", "--mode", "guided"
+    )
+    assert "from 0 to 1" in failure("simulate", pairs, "--user", "rater", "--noise", "nan")
+
+
+def test_logging_only_teaches_nothing_and_the_page_holds_text_as_text(simulate, server, tmp_path):
+    profile = server.profile(new_name(), "en", "fr", model=MODEL)
+    own = profile.configure(mu=0.6).settings
+    test = write_pairs(tmp_path / "&lt;b&gt; &amp;.tsv")
+    options = "--user", "rater", "--log-only", "--noise", 0.2, "--mu", 0.9, "--test", test, "--seed", 3
+    report = simulate(*options, "--profile", profile.name, "--report", tmp_path / "a.html")
+    assert report["before"] == report["after"]
+    assert (report["settings"]["mu"], profile.info().settings, profile.info().ratings) == (0.9, own, 3)
+    assert all(segment["rewards"] != segment["chrf"] for segment in report["by_segment"][:1])
+    assert simulate(*options)["by_segment"] == report["by_segment"]
+    page = html.parse(tmp_path / "a.html").getroot()
+    assert str(test) in page.text_content()
+    assert len(page.xpath("//svg[polyline]")) == 5
+    assert not page.xpath("//script | //@src | //@href")
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs POSIX signals")
+def test_an_interrupted_run_leaves_the_settings_as_they_were(server, tmp_path):
+    profile = server.profile(new_name(), "en", "fr", model=MODEL)
+    own = profile.info().settings
+    pairs = write_pairs(tmp_path / "a.tsv", {f"Valve {n}.": f"Clapet {n}." for n in range(2000)})
+    test = write_pairs(tmp_path / "test.tsv")
+    options = "--user", "rater", "--log-only", "--test", test, "--profile", profile.name
+    with running("simulate", pairs, *options) as process:
+        wait_until(lambda: profile.info().ratings)
+        process.terminate()
+        assert process.wait(120) == 130
+    assert profile.info().settings == own
+
+
+def test_a_moving_ratio_skips_windows_with_nothing_counted():
+    assert moving_ratio([0, 3, 1, 0, 0], [0, 2, 2, 0, 0], 2) == [(2, 1.5), (3, 1), (4, 0.5)]
+
+
+@pytest.mark.parametrize("values", [[0], [-2, -2], [1e-7, 3e-7], [5, float("nan"), 7], range(10_000)])
+def test_a_plot_keeps_any_curve_inside_its_frame(values):
+    svg = etree.fromstring(plot("<a>", {"ε < 1": list(enumerate(values)), "none": []}, "x", "y"))
+    assert {"<a>", "ε < 1"} <= set(svg.itertext())
+    [line] = svg.findall("{*}polyline")
+    points = [map(float, point.split(",")) for point in line.get("points").split()]
+    assert len(points) <= 501
+    assert all(0 < x < int(svg.get("width")) and 0 < y < int(svg.get("height")) for x, y in points)
