@@ -1,5 +1,9 @@
 import json
+import os
 import signal
+import socket
+import subprocess
+import sys
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
@@ -9,7 +13,7 @@ from libretranslatepy import LibreTranslateAPI
 from bipcat import Pair
 from bipcat_desktop.headless.bridge import markers
 from bipcat_desktop.headless.bridge.listener import Bridge
-from tests.headless.commands import FRENCH, confirmed, failure, new_name, running
+from tests.headless.commands import FRENCH, confirmed, failure, new_name, run, running
 from tests.support import MODEL, stop_server
 
 SOURCE, PLAIN, OWN = "The house is red.", "La maison est rouge.", "La bâtisse est écarlate."
@@ -39,6 +43,20 @@ def call(url, path, query=(), *, body=None, headers=()):
     answer = response.read()
     connection.close()
     return response.status, json.loads(answer) if answer else None
+
+
+ANOTHER_PROGRAM = """
+import encodings.idna, http.client, os, sys, urllib.parse
+url = urllib.parse.urlsplit(sys.argv[1])
+os.setuid(int(sys.argv[2]))
+connection = http.client.HTTPConnection(sys.argv[3], url.port)
+connection.request("GET", url.path + "languages", headers={"Host": url.netloc})
+print(connection.getresponse().status)
+"""
+
+
+def status_for(url, user, host="127.0.0.1"):
+    return int(subprocess.check_output([sys.executable, "-c", ANOTHER_PROGRAM, url, str(user), host]))
 
 
 def opus(url, text, **query):
@@ -131,6 +149,37 @@ def test_libretranslate_lists_and_html(bridge):
 )
 def test_web_pages_are_refused(bridge, headers):
     assert call(bridge, "/languages", headers=headers)[0] == 403
+
+
+@pytest.mark.skipif(not hasattr(os, "getuid"), reason="needs POSIX users")
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1", "::ffff:127.0.0.1"])
+def test_the_users_own_programs_need_no_key(bridge, host):
+    try:
+        socket.create_connection((host, urlsplit(bridge).port)).close()
+    except OSError:
+        pytest.skip("needs IPv6")
+    assert status_for(f"{bridge}/", os.getuid(), host) == 200
+
+
+@pytest.mark.skipif(not hasattr(os, "getuid") or os.getuid(), reason="only root can act as another user")
+def test_another_users_program_needs_the_key(bridge, home):
+    keyed = run("bridge", "--show-key", "--port", urlsplit(bridge).port).strip()
+    assert [status_for(url, 65534) for url in (f"{bridge}/", f"{bridge}/{'0' * 32}/", keyed)] == [
+        403,
+        403,
+        200,
+    ]
+    assert (home / "bridge.json").stat().st_mode & 0o077 == 0
+    assert call(bridge, urlsplit(keyed).path + "languages", headers={"Origin": "null"})[0] == 403
+
+
+@pytest.mark.parametrize(
+    ("stored", "cause"), [('{"format": 2}', "newer"), ('{"format": 1, "key": ""}', "damaged")]
+)
+def test_a_key_that_cannot_be_read_opens_nothing(tmp_path, stored, cause):
+    (tmp_path / "bridge.json").write_text(stored)
+    assert cause in failure("bridge", "--port", 0, BIPCAT_HOME=str(tmp_path))
+    assert (tmp_path / "bridge.json").read_text() == stored
 
 
 @pytest.mark.parametrize(

@@ -58,11 +58,7 @@ class BridgeSwitch(Banner):
     def _show_address(self, url: str, client: Client) -> None:
         self.url = url
         model = f"the model of {client.profile}" if client.profile else "the plain model"
-        self.say(
-            f"Other CAT tools get {model} at {url}. "
-            "While this is on, every program on this computer can query and teach your profiles.",
-            {"Switch off": self.switch_off},
-        )
+        self.say(f"Your other CAT tools get {model} at {url}", {"Switch off": self.switch_off})
 
     def _fail(self, reason: str) -> None:
         self._action.setChecked(False)

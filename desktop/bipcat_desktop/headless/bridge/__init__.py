@@ -14,15 +14,23 @@ def bridge(
         str | None, typer.Option(metavar="NAME", help="The profile for requests that name none.")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = PORT,
+    show_key: Annotated[
+        bool, typer.Option("--show-key", help="Only print the address for other users' programs.")
+    ] = False,
     source_language: FromOption = None,
     target_language: ToOption = None,
     model: ModelOption = None,
     server: ServerOption = None,
 ) -> None:
-    """Serve other CAT tools over HTTP, on this machine only.
+    """Serve other CAT tools over HTTP, for your own programs on this machine.
 
     It speaks the protocols of OPUS-CAT, LibreTranslate and Apertium.
     """
+    if show_key:
+        from bipcat_desktop.headless.bridge.callers import key
+
+        print(f"http://localhost:{port}/{key()}/")
+        return
     from bipcat_desktop.headless.bridge.listener import Bridge
 
     with Bridge(

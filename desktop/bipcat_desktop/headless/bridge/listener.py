@@ -1,8 +1,7 @@
-"""The HTTP side of the bridge: loopback sockets, the guard against web pages, and failures as statuses."""
+"""The HTTP side of the bridge: loopback sockets, requests as fields, and failures as statuses."""
 
 import errno
 import json
-import re
 import socket
 from threading import Thread
 from typing import Any, Self
@@ -17,10 +16,10 @@ from starlette.routing import Route
 from bipcat import BipcatError, Conflict, InvalidInput, NotFound, ServerUnavailable, Unauthorised, limits
 from bipcat.command import describe
 from bipcat_desktop.headless.bridge import PORT
+from bipcat_desktop.headless.bridge.callers import Callers
 from bipcat_desktop.headless.bridge.engine import Engine
 from bipcat_desktop.headless.bridge.protocols import HANDLERS, Bare, Call
 
-_OWN_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
 _STATUSES: dict[type, int] = {
     InvalidInput: 400,
     Unauthorised: 403,
@@ -44,6 +43,7 @@ class Bridge:
         server: str | None = None,
         port: int = PORT,
     ) -> None:
+        self._callers = Callers()
         sockets = _listen(port)
         self.url = f"http://localhost:{sockets[0].getsockname()[1]}"
         try:
@@ -64,6 +64,8 @@ class Bridge:
             log_config=None,
             log_level="error",
             proxy_headers=False,
+            # An old browser does not say which page is asking; it must not hand that page the answer.
+            headers=[("X-Content-Type-Options", "nosniff"), ("Cross-Origin-Resource-Policy", "same-origin")],
             h11_max_incomplete_event_size=_QUERY_BYTES,
             timeout_graceful_shutdown=5,
         )
@@ -87,9 +89,12 @@ class Bridge:
         self.close()
 
     async def _answer(self, request: Request) -> Response:
-        key = request.method, request.path_params["path"].strip("/").lower()
         try:
-            _refuse_web_pages(request)
+            ends = request.scope["client"], request.scope["server"]
+            path = await run_in_threadpool(
+                self._callers.admit, request.path_params["path"], request.headers, *ends
+            )
+            key = request.method, path.strip("/").lower()
             if key not in HANDLERS:
                 raise NotFound("BipCAT's bridge has nothing at this address")
             answer = await run_in_threadpool(HANDLERS[key], Call(self._engine, await _fields(request)))
@@ -97,17 +102,6 @@ class Bridge:
             status, cause = _STATUSES.get(type(error), 500), describe(error)
             return JSONResponse({"error": cause, "responseDetails": cause, "responseStatus": status}, status)
         return PlainTextResponse(answer) if isinstance(answer, Bare) else JSONResponse(answer)
-
-
-def _refuse_web_pages(request: Request) -> None:
-    """Any page in a browser can call loopback, or point a name of its own at it."""
-    host = request.headers.get("host", "")
-    if (
-        not _OWN_HOST.fullmatch(host)
-        or request.headers.get("origin", f"http://{host}") != f"http://{host}"
-        or request.headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-    ):
-        raise Unauthorised("the bridge answers programs on this machine, not web pages or other hosts")
 
 
 async def _fields(request: Request) -> dict[str, Any]:
