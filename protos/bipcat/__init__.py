@@ -6,14 +6,18 @@ from bipcat.errors import BipcatError, Conflict, InvalidInput, NotFound, ServerU
 from bipcat.values import (
     Download,
     Feedback,
+    Imported,
     Mode,
     ModelInfo,
     Pair,
     ProfileInfo,
+    Retraining,
+    Scale,
     Settings,
     Span,
     Suggestion,
     Term,
+    Verdict,
     Word,
 )
 
@@ -25,6 +29,7 @@ __all__ = [
     "Content",
     "Download",
     "Feedback",
+    "Imported",
     "InvalidInput",
     "Mode",
     "ModelInfo",
@@ -33,6 +38,8 @@ __all__ = [
     "Pair",
     "Profile",
     "ProfileInfo",
+    "Retraining",
+    "Scale",
     "Server",
     "ServerUnavailable",
     "Settings",
@@ -40,6 +47,7 @@ __all__ = [
     "Suggestion",
     "Term",
     "Unauthorised",
+    "Verdict",
     "Word",
     "connect",
 ]

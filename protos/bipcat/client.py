@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import Any, BinaryIO, Self, TypeVar, overload
 
 from bipcat import wire
 from bipcat.channel import Channel
@@ -16,7 +16,20 @@ from bipcat.content import Content
 from bipcat.errors import BipcatError, Conflict, InvalidInput
 from bipcat.files import replacing
 from bipcat.v1 import translator_pb2 as pb
-from bipcat.values import Download, Feedback, Mode, ModelInfo, Pair, ProfileInfo, Suggestion, Term
+from bipcat.values import (
+    Download,
+    Feedback,
+    Imported,
+    Mode,
+    ModelInfo,
+    Pair,
+    ProfileInfo,
+    Retraining,
+    Scale,
+    Suggestion,
+    Term,
+    Verdict,
+)
 
 Progress = Callable[[int], object]
 """Told how many more items are done. An exception that it raises cancels the work."""
@@ -37,6 +50,16 @@ def connect(
 
 def _batches(items: Sequence[Item], size: int) -> Iterator[tuple[int, Sequence[Item]]]:
     return ((start, items[start : start + size]) for start in range(0, len(items), size))
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: file.read(1 << 20), b"")
+
+
+def _save(path: Path, responses: Iterable[pb.ExportProfileResponse | pb.ExportLogResponse]) -> None:
+    with replacing(path, private=True) as file:
+        for response in responses:
+            file.write(response.chunk)
 
 
 def _pack(content: str | Content, what: str) -> pb.Content:
@@ -122,7 +145,7 @@ class Server:
     def import_profile(self, path: Path, name: str | None = None) -> ProfileInfo:
         """Makes a new profile from a file that `Profile.export` wrote."""
         with path.open("rb") as file:
-            chunks = (pb.ImportProfileRequest(chunk=chunk) for chunk in iter(lambda: file.read(1 << 20), b""))
+            chunks = (pb.ImportProfileRequest(chunk=chunk) for chunk in _chunks(file))
             requests = chain([pb.ImportProfileRequest(name=name or "")], chunks)
             response = self._channel.upload(self._channel.stub.ImportProfile, requests)
         return wire.unpack_profile(response.profile)
@@ -282,11 +305,44 @@ class Profile:
         self.model = self.info().model
         return response.same
 
+    def retrain(self, objective: str = "", progress: Callable[[Retraining], object] | None = None) -> Verdict:
+        """Learns from all ratings together, and adopts the result if it passes its checks.
+
+        An exception that `progress` raises cancels the work, and the next call goes on from there.
+        """
+        request = pb.RetrainRequest(profile=self.name, objective=objective)
+        with closing(self._channel.stream(self._stub.Retrain, request)) as responses:
+            for response in responses:
+                if progress and response.HasField("progress"):
+                    news = response.progress
+                    progress(Retraining(news.stage, news.done, news.total))
+        return wire.unpack_verdict(response.verdict)
+
+    def lay_out_retraining(self) -> None:
+        """Puts the work in the profile's folder, for the processes of `torchrun` to do."""
+        list(
+            self._channel.stream(self._stub.Retrain, pb.RetrainRequest(profile=self.name, lay_out_only=True))
+        )
+
+    def export_log(self, path: Path) -> None:
+        """Writes the feedback in force as JSON Lines."""
+        _save(path, self._channel.stream(self._stub.ExportLog, pb.ExportLogRequest(profile=self.name)))
+
+    def import_log(self, path: Path, scale: tuple[float, float] | None = None) -> Imported:
+        """Adds such a file, or another system's scored translations. `scale` is the worst score and the best."""
+        stated = scale and _message(pb.Scale, worst=scale[0], best=scale[1])
+        with path.open("rb") as file:
+            chunks = (pb.ImportLogRequest(chunk=chunk) for chunk in _chunks(file))
+            requests = chain([pb.ImportLogRequest(profile=self.name, scale=stated)], chunks)
+            added = self._channel.upload(self._stub.ImportLog, requests)
+        return Imported(
+            added.ratings, added.confirmations, added.known, Scale(added.scale.worst, added.scale.best)
+        )
+
     def export(self, path: Path) -> None:
-        request = pb.ExportProfileRequest(profile=self.name)
-        with replacing(path, private=True) as file:
-            for response in self._channel.stream(self._stub.ExportProfile, request):
-                file.write(response.chunk)
+        _save(
+            path, self._channel.stream(self._stub.ExportProfile, pb.ExportProfileRequest(profile=self.name))
+        )
 
     def delete(self) -> None:
         self._channel.call(self._stub.DeleteProfile, pb.DeleteProfileRequest(profile=self.name))
@@ -343,6 +399,17 @@ class OpenSegment:
         self._channel.call(self._stub.Rate, request)
         return request.feedback_id
 
+    def rate_text(self, target: str | Content, reward: float, *, feedback_id: str | None = None) -> str:
+        """As `rate`, for a suggestion that the server no longer knows. It is logged for retraining only."""
+        request = pb.RateTextRequest(
+            segment=self._message,
+            feedback_id=feedback_id or uuid.uuid4().hex,
+            target=_pack(target, "target"),
+            reward=reward,
+        )
+        self._channel.call(self._stub.RateText, request)
+        return request.feedback_id
+
     def retract(self, feedback_id: str) -> None:
         """Takes a rating back, even after the segment has been closed."""
         request = pb.RetractRatingRequest(segment=self._message, feedback_id=feedback_id)
@@ -355,6 +422,11 @@ class OpenSegment:
         )
         self._channel.call(self._stub.Confirm, request)
         return request.feedback_id
+
+    def unconfirm(self, target: str | Content) -> None:
+        """Takes the segment's confirmation back, if this is what was confirmed. Its ratings stay."""
+        request = pb.RetractConfirmationRequest(segment=self._message, target=_pack(target, "target"))
+        self._channel.call(self._stub.RetractConfirmation, request)
 
     def close(self) -> None:
         with suppress(BipcatError):

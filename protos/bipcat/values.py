@@ -80,7 +80,7 @@ class Settings:
     """A profile's settings, with their defaults."""
 
     paused: bool = False
-    prompts_per_segment: float = 0.5
+    prompts_per_segment: float = 1.5
     epsilon: float = 0.75
     mu: float = 0.8
     rating_rate: float = 1e-4
@@ -101,6 +101,9 @@ class ProfileInfo:
     ratings: int
     pending: int
     notice: str
+    critic_error: float = 0.0
+    trust: float = 1.0
+    retrained: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,3 +117,41 @@ class Feedback:
     document_id: str
     segment_id: str
     reward: float | None
+
+
+class Retraining(NamedTuple):
+    """How far a retraining has got."""
+
+    stage: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How a retraining ended."""
+
+    adopted: bool
+    reason: str
+    event: int = 0
+    objective: str = ""
+    entries: int = 0
+    held_out: int = 0
+    agreement: float = 0.0
+    drift: float = 0.0
+    confirmed_loss: float = 0.0
+    rank_correlation: float = 0.0
+
+
+class Scale(NamedTuple):
+    worst: float
+    best: float
+
+
+class Imported(NamedTuple):
+    """What a log added to a profile, and the scale on which its scores were read."""
+
+    ratings: int
+    confirmations: int
+    known: int
+    scale: Scale

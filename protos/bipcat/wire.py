@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from bipcat import errors, limits
 from bipcat.content import Code, CodeKind, Content
 from bipcat.v1 import translator_pb2 as pb
-from bipcat.values import Feedback, ModelInfo, ProfileInfo, Settings, Span, Suggestion, Word
+from bipcat.values import Feedback, ModelInfo, ProfileInfo, Settings, Span, Suggestion, Verdict, Word
 
 STATUS_CODES = {
     errors.InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
@@ -101,6 +101,10 @@ def unpack_profile(message: pb.Profile) -> ProfileInfo:
         "settings": Settings(**_fields(message.settings)),
     }
     return ProfileInfo(**_fields(message) | nested)
+
+
+def unpack_verdict(message: pb.Verdict) -> Verdict:
+    return Verdict(**_fields(message))
 
 
 def pack_feedback(value: Feedback) -> pb.Feedback:

@@ -187,7 +187,7 @@ def test_a_file_that_is_no_export_or_a_newer_one_is_refused(server, tmp_path):
     with pytest.raises(bipcat.InvalidInput, match="not an exported profile"):
         server.import_profile(path, "refused")
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", '{"format": 2}')
+        archive.writestr("manifest.json", '{"format": 3}')
     with pytest.raises(bipcat.Conflict, match="newer BipCAT"):
         server.import_profile(path, "refused")
     assert "refused" not in [info.name for info in server.profiles()]
@@ -199,9 +199,9 @@ def test_a_log_from_a_newer_release_is_refused_untouched(own_home):
     stop_server()
     (log,) = own_home.rglob("log.sqlite")
     with closing(sqlite3.connect(log)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     stored = log.read_bytes()
-    with bipcat.connect() as server, pytest.raises(bipcat.Conflict, match="format 2, from a newer BipCAT"):
+    with bipcat.connect() as server, pytest.raises(bipcat.Conflict, match="format 3, from a newer BipCAT"):
         server.profile("future", "en", "fr")
     assert log.read_bytes() == stored
 

@@ -432,6 +432,9 @@ class Profile(_message.Message):
     RATINGS_FIELD_NUMBER: _builtins.int
     PENDING_FIELD_NUMBER: _builtins.int
     NOTICE_FIELD_NUMBER: _builtins.int
+    CRITIC_ERROR_FIELD_NUMBER: _builtins.int
+    TRUST_FIELD_NUMBER: _builtins.int
+    RETRAINED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     source_language: _builtins.str
     target_language: _builtins.str
@@ -442,6 +445,12 @@ class Profile(_message.Message):
     """Feedback that has not reached the adapter yet."""
     notice: _builtins.str
     """Something that the translator should know about learning, or empty."""
+    critic_error: _builtins.float
+    """A running mean of the critic's squared error."""
+    trust: _builtins.float
+    """From 0 to 1: how far ratings are believed."""
+    retrained: _builtins.int
+    """The event at which the retraining in force was adopted, or 0."""
     @_builtins.property
     def model(self) -> Global___Model: ...
     @_builtins.property
@@ -459,10 +468,13 @@ class Profile(_message.Message):
         ratings: _builtins.int = ...,
         pending: _builtins.int = ...,
         notice: _builtins.str = ...,
+        critic_error: _builtins.float = ...,
+        trust: _builtins.float = ...,
+        retrained: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmations", b"confirmations", "model", b"model", "name", b"name", "notice", b"notice", "pending", b"pending", "ratings", b"ratings", "scratch", b"scratch", "settings", b"settings", "source_language", b"source_language", "target_language", b"target_language"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmations", b"confirmations", "critic_error", b"critic_error", "model", b"model", "name", b"name", "notice", b"notice", "pending", b"pending", "ratings", b"ratings", "retrained", b"retrained", "scratch", b"scratch", "settings", b"settings", "source_language", b"source_language", "target_language", b"target_language", "trust", b"trust"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1228,6 +1240,53 @@ class RateResponse(_message.Message):
 Global___RateResponse: _TypeAlias = RateResponse  # noqa: Y015
 
 @_typing.final
+class RateTextRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEGMENT_FIELD_NUMBER: _builtins.int
+    FEEDBACK_ID_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    REWARD_FIELD_NUMBER: _builtins.int
+    feedback_id: _builtins.str
+    reward: _builtins.float
+    @_builtins.property
+    def segment(self) -> Global___Segment: ...
+    @_builtins.property
+    def target(self) -> Global___Content:
+        """What was judged, from the start of the translation."""
+
+    def __init__(
+        self,
+        *,
+        segment: Global___Segment | None = ...,
+        feedback_id: _builtins.str = ...,
+        target: Global___Content | None = ...,
+        reward: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["segment", b"segment", "target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feedback_id", b"feedback_id", "reward", b"reward", "segment", b"segment", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RateTextRequest: _TypeAlias = RateTextRequest  # noqa: Y015
+
+@_typing.final
+class RateTextResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RateTextResponse: _TypeAlias = RateTextResponse  # noqa: Y015
+
+@_typing.final
 class RetractRatingRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1307,6 +1366,45 @@ class ConfirmResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ConfirmResponse: _TypeAlias = ConfirmResponse  # noqa: Y015
+
+@_typing.final
+class RetractConfirmationRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEGMENT_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def segment(self) -> Global___Segment: ...
+    @_builtins.property
+    def target(self) -> Global___Content: ...
+    def __init__(
+        self,
+        *,
+        segment: Global___Segment | None = ...,
+        target: Global___Content | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["segment", b"segment", "target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["segment", b"segment", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetractConfirmationRequest: _TypeAlias = RetractConfirmationRequest  # noqa: Y015
+
+@_typing.final
+class RetractConfirmationResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetractConfirmationResponse: _TypeAlias = RetractConfirmationResponse  # noqa: Y015
 
 @_typing.final
 class LearnRequest(_message.Message):
@@ -1517,7 +1615,7 @@ class RollbackResponse(_message.Message):
 
     UNDONE_FIELD_NUMBER: _builtins.int
     undone: _builtins.int
-    """How many confirmations and ratings were set aside."""
+    """How many confirmations, ratings and retrainings were set aside."""
     def __init__(
         self,
         *,
@@ -1579,3 +1677,259 @@ class ReplayResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReplayResponse: _TypeAlias = ReplayResponse  # noqa: Y015
+
+@_typing.final
+class RetrainRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROFILE_FIELD_NUMBER: _builtins.int
+    OBJECTIVE_FIELD_NUMBER: _builtins.int
+    LAY_OUT_ONLY_FIELD_NUMBER: _builtins.int
+    profile: _builtins.str
+    objective: _builtins.str
+    """dpm, dpm+r, dc or cdc, or their counterparts for sampled entries: ips, ips+r, dr or cdr. Either name of a pair
+    treats each entry by its kind. Empty is cdc.
+    """
+    lay_out_only: _builtins.bool
+    """Only lays the work out in the profile's folder, for processes beside the server to do. No verdict follows."""
+    def __init__(
+        self,
+        *,
+        profile: _builtins.str = ...,
+        objective: _builtins.str = ...,
+        lay_out_only: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lay_out_only", b"lay_out_only", "objective", b"objective", "profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RetrainRequest: _TypeAlias = RetrainRequest  # noqa: Y015
+
+@_typing.final
+class Retraining(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAGE_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    stage: _builtins.str
+    """What is being done, in words for the translator."""
+    done: _builtins.int
+    """Of the whole run."""
+    total: _builtins.int
+    def __init__(
+        self,
+        *,
+        stage: _builtins.str = ...,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "stage", b"stage", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retraining: _TypeAlias = Retraining  # noqa: Y015
+
+@_typing.final
+class Verdict(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADOPTED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    EVENT_FIELD_NUMBER: _builtins.int
+    OBJECTIVE_FIELD_NUMBER: _builtins.int
+    ENTRIES_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
+    AGREEMENT_FIELD_NUMBER: _builtins.int
+    DRIFT_FIELD_NUMBER: _builtins.int
+    CONFIRMED_LOSS_FIELD_NUMBER: _builtins.int
+    RANK_CORRELATION_FIELD_NUMBER: _builtins.int
+    adopted: _builtins.bool
+    reason: _builtins.str
+    """What was decided and why, in words for the translator."""
+    event: _builtins.int
+    """The adoption's event, or 0. A rollback to the event before undoes it."""
+    objective: _builtins.str
+    """As the paper names it; two names for a log with both kinds of entry."""
+    entries: _builtins.int
+    """How many entries were learned from, and how many were held out to judge the result."""
+    held_out: _builtins.int
+    agreement: _builtins.float
+    """How clearly the held-out entries favour the result, in standard errors."""
+    drift: _builtins.float
+    """How far the result is from the model that it started with, in nats a token."""
+    confirmed_loss: _builtins.float
+    """The rise of the loss on confirmed segments, in nats a token."""
+    rank_correlation: _builtins.float
+    """Spearman's correlation of predicted with given rewards, on the held-out entries."""
+    def __init__(
+        self,
+        *,
+        adopted: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+        event: _builtins.int = ...,
+        objective: _builtins.str = ...,
+        entries: _builtins.int = ...,
+        held_out: _builtins.int = ...,
+        agreement: _builtins.float = ...,
+        drift: _builtins.float = ...,
+        confirmed_loss: _builtins.float = ...,
+        rank_correlation: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "agreement", b"agreement", "confirmed_loss", b"confirmed_loss", "drift", b"drift", "entries", b"entries", "event", b"event", "held_out", b"held_out", "objective", b"objective", "rank_correlation", b"rank_correlation", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
+
+@_typing.final
+class RetrainResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> Global___Retraining: ...
+    @_builtins.property
+    def verdict(self) -> Global___Verdict: ...
+    def __init__(
+        self,
+        *,
+        progress: Global___Retraining | None = ...,
+        verdict: Global___Verdict | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "value", b"value", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["progress", "verdict"]  # noqa: Y015
+    _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_value) -> _WhichOneofReturnType_value | None: ...
+
+Global___RetrainResponse: _TypeAlias = RetrainResponse  # noqa: Y015
+
+@_typing.final
+class ExportLogRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROFILE_FIELD_NUMBER: _builtins.int
+    profile: _builtins.str
+    def __init__(
+        self,
+        *,
+        profile: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportLogRequest: _TypeAlias = ExportLogRequest  # noqa: Y015
+
+@_typing.final
+class ExportLogResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: _builtins.int
+    chunk: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportLogResponse: _TypeAlias = ExportLogResponse  # noqa: Y015
+
+@_typing.final
+class Scale(_message.Message):
+    """The scores that stand for the worst and for the best translation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORST_FIELD_NUMBER: _builtins.int
+    BEST_FIELD_NUMBER: _builtins.int
+    worst: _builtins.float
+    best: _builtins.float
+    def __init__(
+        self,
+        *,
+        worst: _builtins.float = ...,
+        best: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "worst", b"worst"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Scale: _TypeAlias = Scale  # noqa: Y015
+
+@_typing.final
+class ImportLogRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROFILE_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    profile: _builtins.str
+    """Both in the first message. Without a scale, the scores are out of 1, 5, 10 or 100: the least that holds them."""
+    chunk: _builtins.bytes
+    @_builtins.property
+    def scale(self) -> Global___Scale: ...
+    def __init__(
+        self,
+        *,
+        profile: _builtins.str = ...,
+        scale: Global___Scale | None = ...,
+        chunk: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scale", b"scale"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "profile", b"profile", "scale", b"scale"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportLogRequest: _TypeAlias = ImportLogRequest  # noqa: Y015
+
+@_typing.final
+class ImportLogResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RATINGS_FIELD_NUMBER: _builtins.int
+    CONFIRMATIONS_FIELD_NUMBER: _builtins.int
+    KNOWN_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    ratings: _builtins.int
+    """How many were new."""
+    confirmations: _builtins.int
+    known: _builtins.int
+    """How many the profile held already."""
+    @_builtins.property
+    def scale(self) -> Global___Scale: ...
+    def __init__(
+        self,
+        *,
+        ratings: _builtins.int = ...,
+        confirmations: _builtins.int = ...,
+        known: _builtins.int = ...,
+        scale: Global___Scale | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scale", b"scale"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confirmations", b"confirmations", "known", b"known", "ratings", b"ratings", "scale", b"scale"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportLogResponse: _TypeAlias = ImportLogResponse  # noqa: Y015

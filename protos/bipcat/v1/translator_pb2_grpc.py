@@ -109,6 +109,11 @@ class TranslatorServiceStub:
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.RateRequest.SerializeToString,
                 response_deserializer=bipcat_dot_v1_dot_translator__pb2.RateResponse.FromString,
                 _registered_method=True)
+        self.RateText = channel.unary_unary(
+                '/bipcat.v1.TranslatorService/RateText',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.RateTextRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.RateTextResponse.FromString,
+                _registered_method=True)
         self.RetractRating = channel.unary_unary(
                 '/bipcat.v1.TranslatorService/RetractRating',
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.RetractRatingRequest.SerializeToString,
@@ -118,6 +123,11 @@ class TranslatorServiceStub:
                 '/bipcat.v1.TranslatorService/Confirm',
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.ConfirmRequest.SerializeToString,
                 response_deserializer=bipcat_dot_v1_dot_translator__pb2.ConfirmResponse.FromString,
+                _registered_method=True)
+        self.RetractConfirmation = channel.unary_unary(
+                '/bipcat.v1.TranslatorService/RetractConfirmation',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.RetractConfirmationRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.RetractConfirmationResponse.FromString,
                 _registered_method=True)
         self.Learn = channel.unary_unary(
                 '/bipcat.v1.TranslatorService/Learn',
@@ -148,6 +158,21 @@ class TranslatorServiceStub:
                 '/bipcat.v1.TranslatorService/Replay',
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.ReplayRequest.SerializeToString,
                 response_deserializer=bipcat_dot_v1_dot_translator__pb2.ReplayResponse.FromString,
+                _registered_method=True)
+        self.Retrain = channel.unary_stream(
+                '/bipcat.v1.TranslatorService/Retrain',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.RetrainRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.RetrainResponse.FromString,
+                _registered_method=True)
+        self.ExportLog = channel.unary_stream(
+                '/bipcat.v1.TranslatorService/ExportLog',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.ExportLogRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.ExportLogResponse.FromString,
+                _registered_method=True)
+        self.ImportLog = channel.stream_unary(
+                '/bipcat.v1.TranslatorService/ImportLog',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.ImportLogRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.ImportLogResponse.FromString,
                 _registered_method=True)
 
 
@@ -255,6 +280,13 @@ class TranslatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RateText(self, request, context):
+        """Rates a translation whose suggestion the server no longer knows. It is logged for retraining only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RetractRating(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -263,6 +295,13 @@ class TranslatorServiceServicer:
 
     def Confirm(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RetractConfirmation(self, request, context):
+        """Takes back the segment's confirmation if it has this target. One that it had replaced is in force again.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -304,6 +343,28 @@ class TranslatorServiceServicer:
 
     def Replay(self, request, context):
         """Learns the whole log again from nothing, on the same base model or on another, and reports progress.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Retrain(self, request, context):
+        """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
+        verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportLog(self, request, context):
+        """The feedback in force as JSON Lines, in chunks.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportLog(self, request_iterator, context):
+        """Adds such a file, or another system's scored translations. If any line is malformed, nothing is added.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -387,6 +448,11 @@ def add_TranslatorServiceServicer_to_server(servicer, server):
                     request_deserializer=bipcat_dot_v1_dot_translator__pb2.RateRequest.FromString,
                     response_serializer=bipcat_dot_v1_dot_translator__pb2.RateResponse.SerializeToString,
             ),
+            'RateText': grpc.unary_unary_rpc_method_handler(
+                    servicer.RateText,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.RateTextRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.RateTextResponse.SerializeToString,
+            ),
             'RetractRating': grpc.unary_unary_rpc_method_handler(
                     servicer.RetractRating,
                     request_deserializer=bipcat_dot_v1_dot_translator__pb2.RetractRatingRequest.FromString,
@@ -396,6 +462,11 @@ def add_TranslatorServiceServicer_to_server(servicer, server):
                     servicer.Confirm,
                     request_deserializer=bipcat_dot_v1_dot_translator__pb2.ConfirmRequest.FromString,
                     response_serializer=bipcat_dot_v1_dot_translator__pb2.ConfirmResponse.SerializeToString,
+            ),
+            'RetractConfirmation': grpc.unary_unary_rpc_method_handler(
+                    servicer.RetractConfirmation,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.RetractConfirmationRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.RetractConfirmationResponse.SerializeToString,
             ),
             'Learn': grpc.unary_unary_rpc_method_handler(
                     servicer.Learn,
@@ -426,6 +497,21 @@ def add_TranslatorServiceServicer_to_server(servicer, server):
                     servicer.Replay,
                     request_deserializer=bipcat_dot_v1_dot_translator__pb2.ReplayRequest.FromString,
                     response_serializer=bipcat_dot_v1_dot_translator__pb2.ReplayResponse.SerializeToString,
+            ),
+            'Retrain': grpc.unary_stream_rpc_method_handler(
+                    servicer.Retrain,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.RetrainRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.RetrainResponse.SerializeToString,
+            ),
+            'ExportLog': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportLog,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.ExportLogRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.ExportLogResponse.SerializeToString,
+            ),
+            'ImportLog': grpc.stream_unary_rpc_method_handler(
+                    servicer.ImportLog,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.ImportLogRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.ImportLogResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -844,6 +930,33 @@ class TranslatorService:
             _registered_method=True)
 
     @staticmethod
+    def RateText(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/bipcat.v1.TranslatorService/RateText',
+            bipcat_dot_v1_dot_translator__pb2.RateTextRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.RateTextResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def RetractRating(request,
             target,
             options=(),
@@ -887,6 +1000,33 @@ class TranslatorService:
             '/bipcat.v1.TranslatorService/Confirm',
             bipcat_dot_v1_dot_translator__pb2.ConfirmRequest.SerializeToString,
             bipcat_dot_v1_dot_translator__pb2.ConfirmResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RetractConfirmation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/bipcat.v1.TranslatorService/RetractConfirmation',
+            bipcat_dot_v1_dot_translator__pb2.RetractConfirmationRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.RetractConfirmationResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1049,6 +1189,87 @@ class TranslatorService:
             '/bipcat.v1.TranslatorService/Replay',
             bipcat_dot_v1_dot_translator__pb2.ReplayRequest.SerializeToString,
             bipcat_dot_v1_dot_translator__pb2.ReplayResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Retrain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/bipcat.v1.TranslatorService/Retrain',
+            bipcat_dot_v1_dot_translator__pb2.RetrainRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.RetrainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportLog(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/bipcat.v1.TranslatorService/ExportLog',
+            bipcat_dot_v1_dot_translator__pb2.ExportLogRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.ExportLogResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportLog(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/bipcat.v1.TranslatorService/ImportLog',
+            bipcat_dot_v1_dot_translator__pb2.ImportLogRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.ImportLogResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -63,8 +63,12 @@ class TranslatorServiceStub:
     """Translates many segments. Answers may come in any order."""
     Rate: _grpc.UnaryUnaryMultiCallable[_translator_pb2.RateRequest, _translator_pb2.RateResponse]
     """Feedback is on disk when these return. Sending a feedback id again changes nothing."""
+    RateText: _grpc.UnaryUnaryMultiCallable[_translator_pb2.RateTextRequest, _translator_pb2.RateTextResponse]
+    """Rates a translation whose suggestion the server no longer knows. It is logged for retraining only."""
     RetractRating: _grpc.UnaryUnaryMultiCallable[_translator_pb2.RetractRatingRequest, _translator_pb2.RetractRatingResponse]
     Confirm: _grpc.UnaryUnaryMultiCallable[_translator_pb2.ConfirmRequest, _translator_pb2.ConfirmResponse]
+    RetractConfirmation: _grpc.UnaryUnaryMultiCallable[_translator_pb2.RetractConfirmationRequest, _translator_pb2.RetractConfirmationResponse]
+    """Takes back the segment's confirmation if it has this target. One that it had replaced is in force again."""
     Learn: _grpc.UnaryUnaryMultiCallable[_translator_pb2.LearnRequest, _translator_pb2.LearnResponse]
     """Confirms finished work in bulk. Pairs that the profile already holds are skipped."""
     WaitUntilLearned: _grpc.UnaryUnaryMultiCallable[_translator_pb2.WaitUntilLearnedRequest, _translator_pb2.WaitUntilLearnedResponse]
@@ -77,6 +81,14 @@ class TranslatorServiceStub:
     """Sets aside all feedback after an event or a time."""
     Replay: _grpc.UnaryStreamMultiCallable[_translator_pb2.ReplayRequest, _translator_pb2.ReplayResponse]
     """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
+    Retrain: _grpc.UnaryStreamMultiCallable[_translator_pb2.RetrainRequest, _translator_pb2.RetrainResponse]
+    """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
+    verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+    """
+    ExportLog: _grpc.UnaryStreamMultiCallable[_translator_pb2.ExportLogRequest, _translator_pb2.ExportLogResponse]
+    """The feedback in force as JSON Lines, in chunks."""
+    ImportLog: _grpc.StreamUnaryMultiCallable[_translator_pb2.ImportLogRequest, _translator_pb2.ImportLogResponse]
+    """Adds such a file, or another system's scored translations. If any line is malformed, nothing is added."""
 
 @_typing.type_check_only
 class TranslatorServiceAsyncStub(TranslatorServiceStub):
@@ -109,8 +121,12 @@ class TranslatorServiceAsyncStub(TranslatorServiceStub):
     """Translates many segments. Answers may come in any order."""
     Rate: _aio.UnaryUnaryMultiCallable[_translator_pb2.RateRequest, _translator_pb2.RateResponse]  # type: ignore[assignment]
     """Feedback is on disk when these return. Sending a feedback id again changes nothing."""
+    RateText: _aio.UnaryUnaryMultiCallable[_translator_pb2.RateTextRequest, _translator_pb2.RateTextResponse]  # type: ignore[assignment]
+    """Rates a translation whose suggestion the server no longer knows. It is logged for retraining only."""
     RetractRating: _aio.UnaryUnaryMultiCallable[_translator_pb2.RetractRatingRequest, _translator_pb2.RetractRatingResponse]  # type: ignore[assignment]
     Confirm: _aio.UnaryUnaryMultiCallable[_translator_pb2.ConfirmRequest, _translator_pb2.ConfirmResponse]  # type: ignore[assignment]
+    RetractConfirmation: _aio.UnaryUnaryMultiCallable[_translator_pb2.RetractConfirmationRequest, _translator_pb2.RetractConfirmationResponse]  # type: ignore[assignment]
+    """Takes back the segment's confirmation if it has this target. One that it had replaced is in force again."""
     Learn: _aio.UnaryUnaryMultiCallable[_translator_pb2.LearnRequest, _translator_pb2.LearnResponse]  # type: ignore[assignment]
     """Confirms finished work in bulk. Pairs that the profile already holds are skipped."""
     WaitUntilLearned: _aio.UnaryUnaryMultiCallable[_translator_pb2.WaitUntilLearnedRequest, _translator_pb2.WaitUntilLearnedResponse]  # type: ignore[assignment]
@@ -123,6 +139,14 @@ class TranslatorServiceAsyncStub(TranslatorServiceStub):
     """Sets aside all feedback after an event or a time."""
     Replay: _aio.UnaryStreamMultiCallable[_translator_pb2.ReplayRequest, _translator_pb2.ReplayResponse]  # type: ignore[assignment]
     """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
+    Retrain: _aio.UnaryStreamMultiCallable[_translator_pb2.RetrainRequest, _translator_pb2.RetrainResponse]  # type: ignore[assignment]
+    """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
+    verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+    """
+    ExportLog: _aio.UnaryStreamMultiCallable[_translator_pb2.ExportLogRequest, _translator_pb2.ExportLogResponse]  # type: ignore[assignment]
+    """The feedback in force as JSON Lines, in chunks."""
+    ImportLog: _aio.StreamUnaryMultiCallable[_translator_pb2.ImportLogRequest, _translator_pb2.ImportLogResponse]  # type: ignore[assignment]
+    """Adds such a file, or another system's scored translations. If any line is malformed, nothing is added."""
 
 class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -244,6 +268,14 @@ class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Feedback is on disk when these return. Sending a feedback id again changes nothing."""
 
     @_abc_1.abstractmethod
+    def RateText(
+        self,
+        request: _translator_pb2.RateTextRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_translator_pb2.RateTextResponse, _abc.Awaitable[_translator_pb2.RateTextResponse]]:
+        """Rates a translation whose suggestion the server no longer knows. It is logged for retraining only."""
+
+    @_abc_1.abstractmethod
     def RetractRating(
         self,
         request: _translator_pb2.RetractRatingRequest,
@@ -256,6 +288,14 @@ class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _translator_pb2.ConfirmRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_translator_pb2.ConfirmResponse, _abc.Awaitable[_translator_pb2.ConfirmResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def RetractConfirmation(
+        self,
+        request: _translator_pb2.RetractConfirmationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_translator_pb2.RetractConfirmationResponse, _abc.Awaitable[_translator_pb2.RetractConfirmationResponse]]:
+        """Takes back the segment's confirmation if it has this target. One that it had replaced is in force again."""
 
     @_abc_1.abstractmethod
     def Learn(
@@ -304,5 +344,31 @@ class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_translator_pb2.ReplayResponse], _abc.AsyncIterator[_translator_pb2.ReplayResponse]]:
         """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
+
+    @_abc_1.abstractmethod
+    def Retrain(
+        self,
+        request: _translator_pb2.RetrainRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_translator_pb2.RetrainResponse], _abc.AsyncIterator[_translator_pb2.RetrainResponse]]:
+        """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
+        verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+        """
+
+    @_abc_1.abstractmethod
+    def ExportLog(
+        self,
+        request: _translator_pb2.ExportLogRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_translator_pb2.ExportLogResponse], _abc.AsyncIterator[_translator_pb2.ExportLogResponse]]:
+        """The feedback in force as JSON Lines, in chunks."""
+
+    @_abc_1.abstractmethod
+    def ImportLog(
+        self,
+        request_iterator: _MaybeAsyncIterator[_translator_pb2.ImportLogRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_translator_pb2.ImportLogResponse, _abc.Awaitable[_translator_pb2.ImportLogResponse]]:
+        """Adds such a file, or another system's scored translations. If any line is malformed, nothing is added."""
 
 def add_TranslatorServiceServicer_to_server(servicer: TranslatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -44,6 +44,12 @@ def _id(value: str, what: str, needed: bool = False) -> str:
     return value
 
 
+def _reward(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise InvalidInput(f"a reward is from 0 to 1, not {value}")
+    return value
+
+
 def _pair(message: pb.Segment | pb.Pair, target: pb.Content) -> Pair:
     ids = _id(message.document_id, "document id"), _id(message.segment_id, "segment id")
     return Pair(_content(message.source, "source"), _content(target, "target"), *ids)
@@ -208,11 +214,18 @@ class Handlers:
             yield pb.TranslateResponse(translations=translations)
 
     def Rate(self, request: pb.RateRequest, call: Call) -> pb.RateResponse:
-        if not 0 <= request.reward <= 1:
-            raise InvalidInput(f"a reward is from 0 to 1, not {request.reward}")
-        feedback_id = _id(request.feedback_id, "feedback id", needed=True)
-        self._session(request.segment, call).rate(feedback_id, request.suggestion_id, request.reward)
+        reward, feedback_id = _reward(request.reward), _id(request.feedback_id, "feedback id", needed=True)
+        self._session(request.segment, call).rate(feedback_id, request.suggestion_id, reward)
         return pb.RateResponse()
+
+    def RateText(self, request: pb.RateTextRequest, call: Call) -> pb.RateTextResponse:
+        reward, feedback_id = _reward(request.reward), _id(request.feedback_id, "feedback id", needed=True)
+        profile, pair = (
+            self.registry.get(request.segment.profile, call),
+            _pair(request.segment, request.target),
+        )
+        profile.record(feedback_id, lambda: profile.text_rating(pair, reward))
+        return pb.RateTextResponse()
 
     def RetractRating(self, request: pb.RetractRatingRequest, call: Call) -> pb.RetractRatingResponse:
         profile = self.registry.get(request.segment.profile, call)
@@ -230,6 +243,12 @@ class Handlers:
         if Content(pair.source).text.strip() and Content(pair.target).text.strip():
             profile.record(feedback_id, lambda: profile.confirmation(pair))
         return pb.ConfirmResponse()
+
+    def RetractConfirmation(
+        self, request: pb.RetractConfirmationRequest, call: Call
+    ) -> pb.RetractConfirmationResponse:
+        self.registry.get(request.segment.profile, call).unconfirm(_pair(request.segment, request.target))
+        return pb.RetractConfirmationResponse()
 
     def Learn(self, request: pb.LearnRequest, call: Call) -> pb.LearnResponse:
         _count(request.pairs, limits.BATCH, "pairs in one call")
@@ -297,6 +316,15 @@ class Handlers:
             learner.save()
             same = before == profile.journal.checkpoints.digest()
         yield pb.ReplayResponse(done=total, total=total, same=same)
+
+    def Retrain(self, request: pb.RetrainRequest, call: Call) -> Iterator[pb.RetrainResponse]:
+        raise Conflict("there are too few ratings to retrain on")
+
+    def ExportLog(self, request: pb.ExportLogRequest, call: Call) -> Iterator[pb.ExportLogResponse]:
+        raise Conflict("logs cannot be exported yet")
+
+    def ImportLog(self, requests: Iterator[pb.ImportLogRequest], call: Call) -> pb.ImportLogResponse:
+        raise Conflict("logs cannot be imported yet")
 
     def _session(self, segment: pb.Segment, call: Call) -> Session:
         profile = self.registry.get(segment.profile, call)

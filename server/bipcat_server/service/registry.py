@@ -123,6 +123,7 @@ class Registry:
             profile.rest()
             before = journal.checkpoints.digest()
             journal.checkpoints.drop_from(0)
+            journal.bench.drop_from(0)
             journal.log.set_identity(replace(journal.log.identity, model=loaded.info))
             profile.learner = Learner(direction, journal, self._priority.pause, self._changed)
         return before

@@ -1,4 +1,4 @@
-"""A profile as one file: a ZIP of its log as JSON lines and its last checkpoint. Reading one runs no code from it."""
+"""A profile as one file: a ZIP of its log, its retrained adapters and its last checkpoint. Reading one runs no code."""
 
 import json
 import zipfile
@@ -15,10 +15,11 @@ from bipcat_server.store import profiles, soundness
 from bipcat_server.store.checkpoints import Checkpoints
 from bipcat_server.store.log import Entry, Identity, Log
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 4 << 30
 """Packed or unpacked. A profile of 100,000 segments is about 100 MB."""
 
+_ADAPTER = "adapters/{}.safetensors"
 _LINE_BYTES = 16 << 20
 _CHECKPOINT_BYTES = 512 << 20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError)
@@ -35,6 +36,8 @@ def write(file: IO[bytes], log: Log, checkpoint: tuple[int, bytes] | None) -> No
         with archive.open("events.jsonl", "w", force_zip64=True) as lines:
             for row in log.rows():
                 lines.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
+        for number in _adoptions(log):
+            archive.writestr(_ADAPTER.format(number), log.adapter(number), zipfile.ZIP_STORED)
         if checkpoint:
             archive.writestr("checkpoint.safetensors", checkpoint[1], zipfile.ZIP_STORED)
 
@@ -60,6 +63,10 @@ def read(path: Path, name: str, admit: Callable[[Identity], None]) -> str:
         raise InvalidInput("the file is not an exported profile, or is damaged") from None
 
 
+def _adoptions(log: Log) -> list[int]:
+    return [header.id for header in log.headers() if header.kind == "adoption"]
+
+
 def _member(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
     if archive.getinfo(name).file_size > most:
         raise ValueError(name)
@@ -72,6 +79,8 @@ def _unpack(archive: zipfile.ZipFile, manifest: dict[str, Any], identity: Identi
         entries = _entries(lines)
         while page := list(islice(entries, 1000)):
             log.write(page)
+        for number in _adoptions(log):
+            log.write([], [(number, _member(archive, _ADAPTER.format(number), _CHECKPOINT_BYTES))])
         if version := manifest["checkpoint"]:
             if type(version) is not int or not 0 < version <= log.last():
                 raise ValueError(version)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -13,33 +13,41 @@ from numpy.typing import NDArray
 from bipcat.files import replacing
 
 Arrays = dict[str, NDArray[Any]]
+Key = TypeVar("Key")
 
 FORMAT = 1
 """A checkpoint of any other format is dropped, and the state is learned again from the log."""
 
 
-class _Folder(MutableMapping[int, bytes]):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        path.mkdir(mode=0o700, exist_ok=True)
-        for unfinished in path.glob(".*.part"):
-            unfinished.unlink()
+class Files(MutableMapping[Key, bytes]):
+    """A folder of safetensors files, each written whole or not at all."""
 
-    def __getitem__(self, version: int) -> bytes:
-        return (self._path / f"{version}.safetensors").read_bytes()
+    def __init__(self, path: Path, key: Callable[[str], Key]) -> None:
+        self._path, self._key = path, key
 
-    def __setitem__(self, version: int, data: bytes) -> None:
-        with replacing(self._path / f"{version}.safetensors", private=True) as file:
+    def __getitem__(self, name: Key) -> bytes:
+        return self._file(name).read_bytes()
+
+    def __setitem__(self, name: Key, data: bytes) -> None:
+        with replacing(self._file(name), private=True) as file:
             file.write(data)
 
-    def __delitem__(self, version: int) -> None:
-        (self._path / f"{version}.safetensors").unlink()
+    def __delitem__(self, name: Key) -> None:
+        self._file(name).unlink()
 
-    def __iter__(self) -> Iterator[int]:
-        return (int(path.stem) for path in self._path.glob("*.safetensors") if path.stem.isdecimal())
+    def __contains__(self, name: object) -> bool:
+        return self._file(name).exists()
+
+    def __iter__(self) -> Iterator[Key]:
+        for path in list(self._path.glob("*.safetensors")):
+            with suppress(ValueError):
+                yield self._key(path.stem)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def _file(self, name: object) -> Path:
+        return self._path / f"{name}.safetensors"
 
 
 def _seal(arrays: Mapping[str, NDArray[Any]], past: str) -> NDArray[np.uint8]:
@@ -54,7 +62,11 @@ def _seal(arrays: Mapping[str, NDArray[Any]], past: str) -> NDArray[np.uint8]:
 class Checkpoints:
     def __init__(self, folder: Path | None) -> None:
         """With no folder they are kept in memory."""
-        self.files: MutableMapping[int, bytes] = _Folder(folder) if folder else {}
+        self.files: MutableMapping[int, bytes] = Files(folder, int) if folder else {}
+        if folder:
+            folder.mkdir(mode=0o700, exist_ok=True)
+            for unfinished in folder.glob(".*.part"):
+                unfinished.unlink()
 
     def save(self, version: int, arrays: Arrays, past: str) -> None:
         """Older checkpoints are thinned out, to about one for each fourfold distance from this one."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from bipcat import Code, CodeKind, Content, Settings
 
@@ -56,7 +56,7 @@ class Rating(Feedback):
     reward: float
     prefix: Content
     model: str
-    """The revision whose tokens the traces hold."""
+    """The revision whose tokens the traces hold. It is empty, with no traces, for text that came from elsewhere."""
     traces: tuple[Trace, ...]
     temperature: float
     """0 for greedy output."""
@@ -78,9 +78,20 @@ class Rollback:
     """The last event to keep."""
 
 
-Event = Confirmation | Rating | Retraction | Rollback
+@dataclass(frozen=True)
+class Adoption:
+    """A retrained adapter takes the old one's place. The log keeps it whole, as no replay could make it again."""
 
-_KINDS = {"confirmation": Confirmation, "rating": Rating, "retraction": Retraction, "rollback": Rollback}
+    event: int
+    """The last event that the retraining knew of."""
+    model: str
+    """The revision that the adapter fits."""
+    objective: str
+
+
+Event = Confirmation | Rating | Retraction | Rollback | Adoption
+
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Event)}
 
 
 def kind_of(event: Event) -> str:

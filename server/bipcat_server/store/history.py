@@ -2,7 +2,7 @@
 
 import hashlib
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Header(NamedTuple):
 class History:
     def __init__(self, headers: Iterable[Header]) -> None:
         self.feedback: list[Header] = []
-        """Confirmations and ratings in log order, but for those rolled back or forgotten."""
+        """Confirmations, ratings and adoptions in log order, but for those rolled back or forgotten."""
         self.struck: set[int] = set()
         """Those of them that are treated as never given."""
         self.replaced_by: dict[int, int] = {}
@@ -33,32 +33,65 @@ class History:
         """The confirmation in force for each slot."""
         self.digests: set[str] = set()
         self.ratings: set[int] = set()
+        self.adoptions: list[Header] = []
+        self._replaced: dict[int, Header] = {}
         self._lessons: list[int] = []
         for header in _not_rolled_back(list(headers)):
             self.add(header)
 
     def add(self, header: Header) -> int | None:
         """Takes in any event but a rollback, and returns the earlier event that it takes back or replaces, if any."""
-        struck = old = None
-        if header.kind == "retraction" and header.refers_to in self.ratings:
-            struck = header.refers_to
-            self.ratings.remove(struck)
-        elif header.kind == "rating":
+        if header.kind == "retraction":
+            return self._retract(header.refers_to)
+        old = None
+        if header.kind == "rating":
             self.ratings.add(header.id)
+        elif header.kind == "adoption":
+            self.adoptions.append(header)
         elif header.kind == "confirmation":
             if old := self.confirmed.get(header.slot):
-                self.replaced_by[old.id] = header.id
-                struck = old.id if old.id >= self.feedback[-UNLEARNED_WITHIN:][0].id else None
+                self.replaced_by[old.id], self._replaced[header.id] = header.id, old
+                if old.id >= self.feedback[-UNLEARNED_WITHIN:][0].id:
+                    self._strike(old.id)
             self.confirmed[header.slot] = header
             self.digests.add(header.digest)
-        if header.kind in ("rating", "confirmation"):
-            self.feedback.append(header)
-            if header.online:
-                self._lessons.append(header.id)
-        if struck:
-            self.struck.add(struck)
-            del self._lessons[bisect_left(self._lessons, struck) : bisect_right(self._lessons, struck)]
-        return old.id if old else struck
+        else:
+            return None
+        self.feedback.append(header)
+        if header.online:
+            self._lessons.append(header.id)
+        return old.id if old else None
+
+    def _retract(self, event: int) -> int | None:
+        """A retraining that knew the event goes with it."""
+        index = bisect_left(self.feedback, event, key=lambda header: header.id)
+        header = self.feedback[index] if index < len(self.feedback) else None
+        if event in self.ratings:
+            self.ratings.remove(event)
+        elif header and header.id == event and self.confirmed.get(header.slot) is header:
+            del self.confirmed[header.slot]
+            self.digests.discard(header.digest)
+            self.replaced_by[event] = event
+            if old := self._replaced.get(event):
+                self._reinstate(old)
+        else:
+            return None
+        self._strike(event)
+        while self.adoptions and self.adoptions[-1].refers_to >= event:
+            self._strike(self.adoptions.pop().id)
+        return event
+
+    def _strike(self, event: int) -> None:
+        self.struck.add(event)
+        del self._lessons[bisect_left(self._lessons, event) : bisect_right(self._lessons, event)]
+
+    def _reinstate(self, old: Header) -> None:
+        self.confirmed[old.slot] = old
+        self.digests.add(old.digest)
+        del self.replaced_by[old.id]
+        if old.id in self.struck and old.online:
+            insort(self._lessons, old.id)
+        self.struck.discard(old.id)
 
     def in_force(self) -> list[int]:
         return sorted([*self.ratings, *(header.id for header in self.confirmed.values())])

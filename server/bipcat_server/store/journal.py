@@ -10,9 +10,10 @@ import regex
 from bipcat import BipcatError, InvalidInput, NotFound
 from bipcat_server.store import profiles
 from bipcat_server.store.checkpoints import Checkpoints
-from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Rollback
+from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Retraction, Rollback
 from bipcat_server.store.history import Header, History
 from bipcat_server.store.log import Entry, Identity, Log
+from bipcat_server.store.work import Workbench
 
 
 class Journal:
@@ -23,12 +24,18 @@ class Journal:
         self.log = Log(folder and folder / profiles.LOG, scratch)
         self.checkpoints = Checkpoints(folder and folder / profiles.CHECKPOINTS)
         self.history = History(self.log.headers())
+        self.bench = Workbench(folder, self.lock)
         with suppress(BipcatError):  # on a full disk the profile must still open
             self.log.compact()
 
-    def append(self, batch: Sequence[tuple[str | None, Event]]) -> Iterator[tuple[Header, Event, int | None]]:
+    def append(
+        self, batch: Sequence[tuple[str | None, Event]], adapter: bytes = b""
+    ) -> Iterator[tuple[Header, Event, int | None]]:
         """Logs events, then yields each as the history takes it in, with the event that it replaces."""
-        for header, (_, event) in zip(self.log.append(batch), batch, strict=True):
+        for _, event in batch:
+            if isinstance(event, Retraction):
+                self.bench.drop_from(event.event)
+        for header, (_, event) in zip(self.log.append(batch, adapter), batch, strict=True):
             yield header, event, self.history.add(header)
 
     def in_force(self, limit: int = 0) -> list[Entry]:
@@ -42,13 +49,16 @@ class Journal:
         with self.lock:
             if event > self.log.last():
                 raise NotFound(f"there is no event {event}; the last is {self.log.last()}")
-            before = set(self.history.in_force())
+            before = {*self.history.in_force(), *(header.id for header in self.history.adoptions)}
+            self.bench.drop_from(event + 1)
             self.log.append([(None, Rollback(event))])
             self.history = History(self.log.headers())
-            return len(before.difference(self.history.in_force()))
+            return len(
+                before.difference(self.history.in_force(), (header.id for header in self.history.adoptions))
+            )
 
     def forget(self, selects: Callable[[Feedback], bool]) -> int:
-        """Erases the selected feedback, in force or not, and later rated suggestions that repeat it."""
+        """Erases the selected feedback, in force or not, later rated suggestions that repeat it, and retrainings."""
         with self.lock:
             feedback = {
                 entry.id: entry.event for entry in self.log.entries() if isinstance(entry.event, Feedback)
@@ -57,7 +67,11 @@ class Journal:
             if chosen:
                 # Checkpoints first: if a crash comes between, they are only learned again.
                 self.checkpoints.drop_from(min(chosen))
-                self.log.erase(chosen | _echoes(feedback, chosen))
+                self.bench.drop_from(min(chosen))
+                adoptions = {
+                    h.id for h in self.log.headers() if h.kind == "adoption" and h.refers_to >= min(chosen)
+                }
+                self.log.erase(chosen | _echoes(feedback, chosen) | adoptions)
                 self.history = History(self.log.headers())
             return len(chosen)
 
@@ -69,6 +83,7 @@ def recover_all() -> None:
             with suppress(BipcatError, OSError), closing(Log(folder / profiles.LOG)) as log:
                 log.compact()
                 Checkpoints(folder / profiles.CHECKPOINTS)
+                Workbench(folder).drop_from(log.last() + 1)
 
 
 def selector(

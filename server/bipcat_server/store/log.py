@@ -3,8 +3,8 @@
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Container, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from threading import RLock
@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 from bipcat import BipcatError, Conflict, InvalidInput, ModelInfo, Settings
 from bipcat_server.store import events
-from bipcat_server.store.events import Confirmation, Event, Feedback, Retraction, Rollback
+from bipcat_server.store.events import Adoption, Confirmation, Event, Feedback
 from bipcat_server.store.history import Header
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = int.from_bytes(b"BCAT")
-_SCHEMA = f"""
+_FIRST_SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
 CREATE TABLE profile (body TEXT NOT NULL);
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
@@ -34,6 +34,9 @@ CREATE TABLE events (
     body TEXT NOT NULL
 );
 """
+_MIGRATIONS = {1: "CREATE TABLE adapters (event INTEGER PRIMARY KEY, data BLOB NOT NULL)"}
+"""From each format to the next. Fields that an older event lacks take their defaults as it is read."""
+
 FORGOTTEN = "forgotten"
 """The kind of an erased event. Its ids stay, so that a late retry cannot bring it back."""
 
@@ -77,8 +80,10 @@ class Entry(NamedTuple):
 def _header(number: int, event: Event | None) -> Header:
     if event is None:
         return Header(number, FORGOTTEN)
-    if isinstance(event, Retraction | Rollback):
-        return Header(number, events.kind_of(event), refers_to=event.event)
+    if not isinstance(event, Feedback):
+        return Header(
+            number, events.kind_of(event), online=isinstance(event, Adoption), refers_to=event.event
+        )
     digest = event.digest if isinstance(event, Confirmation) else ""
     return Header(number, events.kind_of(event), event.slot, digest, event.online)
 
@@ -89,6 +94,7 @@ class Log:
     def __init__(self, path: Path | None, new: Identity | None = None) -> None:
         """Opens a log, or makes one for `new`. With no path it lives in memory."""
         self._lock = RLock()
+        self._current = False
         self._label = "the profile's log" if path is None else str(path)
         with self._using():
             self._db = sqlite3.connect(path or ":memory:", check_same_thread=False)
@@ -96,13 +102,15 @@ class Log:
             with self._using(), self._decoding():
                 self._db.executescript("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY")
                 if new:
-                    self._db.executescript(_SCHEMA)
+                    self._db.executescript(_FIRST_SCHEMA)
                     self._db.execute("INSERT INTO profile VALUES (?)", [new.dump()])
                     self._db.commit()
                 self.identity = self._read_identity()
                 self._db.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
                 )
+                with suppress(sqlite3.OperationalError):  # on a full disk the profile must still open
+                    self._migrate()
         except BipcatError:
             self._db.close()
             raise
@@ -119,32 +127,45 @@ class Log:
             )
         return Identity.load(self._db.execute("SELECT body FROM profile").fetchone()[0])
 
+    def _migrate(self) -> None:
+        """Nothing of this format may be written before it has run, or an older release would misread the log."""
+        if not self._current:
+            for version in range(self._number("PRAGMA user_version"), FORMAT):
+                with self._db:
+                    self._db.executescript(
+                        f"BEGIN; {_MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT"
+                    )
+            self._current = True
+
     def set_identity(self, identity: Identity) -> None:
-        with self._using(), self._db:
+        with self._writing():
             self._db.execute("UPDATE profile SET body = ?", [identity.dump()])
         self.identity = identity
 
-    def append(self, batch: Sequence[tuple[str | None, Event]]) -> list[Header]:
-        """Writes events under their feedback ids, all or none."""
+    def append(self, batch: Sequence[tuple[str | None, Event]], adapter: bytes = b"") -> list[Header]:
+        """Writes events under their feedback ids, all or none. An adoption comes alone, with its adapter."""
         with self._lock:
             first, now = self.last() + 1, time.time()
-            return self.write([Entry(number, now, *item) for number, item in enumerate(batch, first)])
+            entries = [Entry(number, now, *item) for number, item in enumerate(batch, first)]
+            return self.write(entries, [(first, adapter)] if adapter else [])
 
-    def write(self, entries: Sequence[Entry]) -> list[Header]:
+    def write(self, entries: Sequence[Entry], adapters: Iterable[tuple[int, bytes]] = ()) -> list[Header]:
         headers = [_header(entry.id, entry.event) for entry in entries]
         rows = [
             (*entry[:3], *header[1:], events.dump(entry.event) if entry.event else "")
             for entry, header in zip(entries, headers, strict=True)
         ]
-        with self._using(), self._db:
+        with self._writing():
             self._db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            self._db.executemany("INSERT INTO adapters VALUES (?, ?)", adapters)
         return headers
 
     def erase(self, ids: Collection[int]) -> None:
         """The only rewrite. After `compact`, no trace of the events' text is in the file or its journal."""
         blank = "UPDATE events SET kind = ?, slot = '', digest = '', online = 0, body = '' WHERE id = ?"
-        with self._using(), self._db:
+        with self._writing():
             self._db.executemany(blank, [(FORGOTTEN, number) for number in ids])
+            self._db.executemany("DELETE FROM adapters WHERE event = ?", [(number,) for number in ids])
             self._db.execute("CREATE TABLE IF NOT EXISTS compaction_owed (nothing_at_all)")
 
     def compact(self) -> None:
@@ -182,9 +203,16 @@ class Log:
                 if only is None or row[0] in only:
                     yield Entry.of(row)
 
+    def event(self, number: int) -> Event | None:
+        return next((entry.event for entry in self.entries(number, number)), None)
+
     def feedback(self, number: int) -> Feedback | None:
-        event = next((entry.event for entry in self.entries(number, number)), None)
-        return event if isinstance(event, Feedback) else None
+        return event if isinstance(event := self.event(number), Feedback) else None
+
+    def adapter(self, adoption: int) -> bytes:
+        with self._using():
+            row = self._db.execute("SELECT data FROM adapters WHERE event = ?", [adoption]).fetchone()
+        return bytes(row[0]) if row else b""
 
     def find(self, feedback_id: str) -> int:
         """The event that was sent under this id, or 0."""
@@ -211,6 +239,13 @@ class Log:
             yield
         except (ValueError, LookupError, TypeError):
             raise BipcatError(f"{self._label} is damaged; import the profile's last export") from None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._using():
+            self._migrate()
+            with self._db:
+                yield
 
     @contextmanager
     def _using(self) -> Iterator[None]:

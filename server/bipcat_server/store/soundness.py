@@ -4,7 +4,7 @@ import re
 
 from bipcat import Content, InvalidInput, Settings, languages, limits, wire
 from bipcat.values import LEARNERS
-from bipcat_server.store.events import Feedback, Rating, Trace
+from bipcat_server.store.events import Adoption, Feedback, Rating, Trace
 from bipcat_server.store.log import Entry, Identity
 
 _HIGHEST = {"prompts_per_segment": 10, "epsilon": 100, "mu": 1, "rating_rate": 1, "confirmation_rate": 1}
@@ -46,6 +46,8 @@ def sound_entry(entry: Entry, previous: int) -> bool:
     if not (_whole(entry.id) and entry.id > previous and 0 <= entry.time <= _LAST_TIME):
         return False
     if entry.feedback_id is not None and not _ids(entry.feedback_id):
+        return False
+    if isinstance(event, Adoption) and not _ids(event.model, event.objective):
         return False
     if not isinstance(event, Feedback):
         return event is None or _whole(event.event, entry.id - 1)
