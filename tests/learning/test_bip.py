@@ -8,17 +8,19 @@ import torch
 from bipcat_server.decoding.policy import Choice
 from bipcat_server.decoding.source import Decoded
 from bipcat_server.learning import objectives
-from bipcat_server.learning.bip import Buffer, algorithm_1
-from bipcat_server.learning.prompts import doubtful_words
+from bipcat_server.learning.bip import MANNERS, Buffer, algorithm_1
+from bipcat_server.learning.prompts import Prompts, doubtful_words
 
 
-def run(entropies, rewards, epsilon):
+def run(entropies, rewards, epsilon, learner="published"):
     """What happens, in order, for a sampler that always gives words of these entropies."""
     words = [
         Decoded(0, (), (Choice(0, 0.0, h),), "", t == len(entropies)) for t, h in enumerate(entropies, 1)
     ]
     story, rewards = [], iter(rewards)
-    steps = algorithm_1(lambda kept, t: words[:t], lambda: story.append("update"), epsilon, 0.8, Buffer())
+    steps = algorithm_1(
+        lambda kept, t: words[:t], lambda: story.append("update"), epsilon, 0.8, Buffer(), MANNERS[learner]
+    )
     try:
         request = next(steps)
         while True:
@@ -41,6 +43,16 @@ def test_a_smaller_epsilon_asks_more_often():
     assert kept == 5
 
 
+def test_the_baseline_asks_once_about_the_whole_sample():
+    assert run([1, 1, 4, 0, 0], rewards=[0.5], epsilon=0, learner="sentence")[0] == [(5, 0), "update"]
+
+
+def test_the_default_asks_at_a_doubtful_word_that_the_mean_hides_but_not_among_sure_ones():
+    entropies = [1, 0, 0, 0, 0, 0.3, 0, 0, 1.2, 0, 0]
+    asked = [[t for t, _ in run(entropies, [0] * 3, 0.75, name)[0][::2]] for name in ("published", "default")]
+    assert asked == [[1, 11], [1, 9, 11]]
+
+
 @pytest.mark.parametrize(
     ("entropies", "asked"),
     [
@@ -55,18 +67,37 @@ def test_complete_mode_asks_about_a_few_words_at_a_jump(entropies, asked):
     assert doubtful_words(entropies, margin=0.5) == asked
 
 
-def test_span_credit_is_what_the_new_tokens_added():
-    assert objectives.span_credit(0.6, new=2, kept_reward=0.9, kept=2) == pytest.approx(0.3)
-    assert objectives.span_credit(0.6, new=5, kept_reward=0, kept=0) == pytest.approx(0.6)
-    assert objectives.span_credit(0.0, new=1, kept_reward=1, kept=9) == -0.2
+def sentence(*tokens_and_entropies):
+    words = []
+    for token, entropy in tokens_and_entropies:
+        words.append(Decoded(0, words[-1].path if words else (), (Choice(token, 0.0, entropy),), "", False))
+    return words
 
 
-@pytest.mark.parametrize(("greedy", "weight"), [(False, 1), (True, 0.25)])
-def test_the_actor_ascends_the_advantage_times_the_log_probability(greedy, weight):
+def test_what_replaces_rejected_words_is_asked_about_once_and_then_the_next_doubt():
+    first, second, third = (
+        sentence((1, 0), (2, 0), (token, entropy), (4, 0), (5, 0), (6, 9), (7, 0))
+        for token, entropy in ((10, 3), (11, 0.1), (12, 3))
+    )
+    prompts = Prompts(margin=0.5)
+    assert prompts.among(first, 1.5) == prompts.among(first, 1.5) == range(2, 4)
+    prompts.answer(first[2:4], low=True)
+    assert prompts.among(second, 1.5) == range(2, 4)
+    prompts.answer(second[2:4], low=True)
+    assert prompts.among(third, 1.5) == range(5, 7)
+    prompts.answer(third[5:7], low=False)
+    assert prompts.among(sentence((1, 0), *[(8, 0)] * 8, (9, 30)), 1.5) is None
+    assert Prompts(margin=0.5).among(first, 0) is None
+
+
+@pytest.mark.parametrize(
+    ("greedy", "advantage", "weight"), [(False, 0.4, 1), (False, -0.4, 1), (True, 0.4, 1), (True, -0.4, 0.25)]
+)
+def test_the_actor_ascends_the_advantage_times_the_log_probability(greedy, advantage, weight):
     # For a softmax, ∇ log p(y) is the one-hot of y less p.
     logits = torch.tensor([[0.0, log(3)]], requires_grad=True)
-    objectives.actor_loss(logits.log_softmax(1)[:, 0], torch.tensor([0.4]), greedy).backward()
-    assert (-logits.grad[0]).tolist() == pytest.approx([0.4 * weight * 0.75, 0.4 * weight * -0.75])
+    objectives.actor_loss(logits.log_softmax(1)[:, 0], torch.tensor([advantage]), greedy).backward()
+    assert (-logits.grad[0]).tolist() == pytest.approx([advantage * weight * sign * 0.75 for sign in (1, -1)])
 
 
 def test_the_anchor_is_the_divergence_from_the_frozen_model():

@@ -1,6 +1,6 @@
 """BIP-NMT (Lam, Kreutzer and Riezler, EAMT 2018): when to ask for a rating, and what to keep.
 
-The update of Eq. 3 is in `objectives.py`.
+The update of Eq. 3 is in `ratings.py`.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -11,10 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bipcat import Content
+from bipcat_server.decoding.sampling import TEMPERATURE, Sampling
 from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Decoded
 
 Words = Sequence[Decoded]
+
+_CERTAIN = 0.35
+"""In nats. Words with less entropy count as equally sure, so that no jump is seen among them."""
 
 
 class Buffer(NamedTuple):
@@ -35,12 +39,36 @@ def mean_entropy(words: Words) -> float:
     return fmean(choice.entropy for word in words for choice in word.choices)
 
 
+def last_entropy(words: Words) -> float:
+    """The entropy at the last word's most doubtful piece."""
+    return max(_CERTAIN, *(choice.entropy for choice in words[-1].choices))
+
+
+class Manner(NamedTuple):
+    """How a learner samples, and when it asks."""
+
+    entropy: Callable[[Words], float]
+    """What is watched for a jump."""
+    temperature: float
+    afresh: bool = False
+    """Whether all past the buffer is sampled anew at every word. If not, a sample grows until it is rated."""
+    asks_midway: bool = True
+
+
+MANNERS = {
+    "default": Manner(last_entropy, TEMPERATURE),
+    "published": Manner(mean_entropy, 1.0, afresh=True),
+    "sentence": Manner(mean_entropy, 1.0, asks_midway=False),
+}
+
+
 def algorithm_1(
     sample: Callable[[Words, int], Words],
     update: Callable[[], None],
     epsilon: float,
     mu: float,
     buffer: Buffer,
+    manner: Manner,
 ) -> Generator[Request, float, Buffer]:
     """One source segment. Yields each request for feedback, is sent its reward, and returns the buffer.
 
@@ -49,8 +77,8 @@ def algorithm_1(
     gamma, start = 0.0, len(buffer.words)
     for t in count(1):
         words = sample(buffer.words, start + t)
-        entropy, ended = mean_entropy(words), words[-1].last
-        if entropy - gamma >= epsilon * gamma or ended:
+        entropy, ended = manner.entropy(words), words[-1].last
+        if (manner.asks_midway and entropy - gamma >= epsilon * gamma) or ended:
             reward = yield Request(words, buffer)
             if reward >= mu:
                 buffer = Buffer(words, reward)
@@ -62,25 +90,23 @@ def algorithm_1(
 
 
 class Sampler:
-    """Samples partial translations through the buffer.
+    """Samples partial translations through the buffer."""
 
-    The paper samples afresh at every t, which is quadratic. Here a sample grows until it has been rated.
-    """
-
-    def __init__(self, segment: Segment, prefix: Content, random: np.random.Generator) -> None:
+    def __init__(self, segment: Segment, prefix: Content, manner: Manner, seed: int) -> None:
         self._segment = segment
         self._prefix = prefix
-        self._random = random
+        self._afresh = manner.afresh
+        self._sampling = Sampling(np.random.default_rng(seed), manner.temperature)
         self._words: list[Decoded] = []
         self._more: Iterator[Decoded] | None = None
 
     def __call__(self, kept: Words, length: int) -> Words:
-        if self._more is None:
+        if self._more is None or self._afresh:
             self._words = list(kept)
             if kept:
-                self._more = self._segment.words_after(kept[-1], self._random)
+                self._more = self._segment.words_after(kept[-1], self._sampling)
             else:
-                self._more = self._segment.words(self._prefix, self._random)
+                self._more = self._segment.words(self._prefix, self._sampling)
         self._words += islice(self._more, length - len(self._words))
         return tuple(self._words)
 

@@ -1,32 +1,18 @@
 """The losses, as pure functions of tensors. T is the number of target tokens and V the vocabulary."""
 
-from collections.abc import Mapping
-
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 
-def values(critic: Mapping[str, Tensor], states: Tensor) -> Tensor:
-    """V_φ(s_t): the reward expected from each decoder state. It starts at the middle of the scale."""
-    states = functional.layer_norm(states.detach(), states.shape[-1:])
-    return (
-        torch.tanh(states @ critic["hidden"] + critic["hidden_bias"]) @ critic["value"] + critic["bias"] + 0.5
-    )
-
-
-def span_credit(reward: float, new: int, kept_reward: float, kept: int) -> float:
-    """What the new tokens must have been worth, if a reward is the mean worth of all the tokens rated."""
-    return min(max((reward * (kept + new) - kept_reward * kept) / new, -0.2), 1.2)
-
-
 def actor_loss(chosen: Tensor, advantages: Tensor, greedy: bool) -> Tensor:
     """Eq. 3 of BIP-NMT, from the log-probabilities [T] of the rated tokens.
 
-    A greedy token is weighted by its probability, as if it had been sampled. Unweighted, a token that is
-    pushed down would be pushed ever harder.
+    A greedy token is pushed down in proportion to its probability, as if it had been sampled. Unweighted, it
+    would be pushed ever harder.
     """
-    return -(advantages.detach() * (chosen.exp() if greedy else chosen)).sum()
+    advantages = advantages.detach()
+    return -(advantages * torch.where(greedy & (advantages < 0), chosen.exp(), chosen)).sum()
 
 
 def critic_loss(expected: Tensor, credit: float) -> Tensor:

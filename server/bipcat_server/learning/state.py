@@ -7,7 +7,8 @@ from math import prod
 
 import numpy as np
 
-from bipcat_server.learning import gate
+from bipcat_server.learning import critic, gate
+from bipcat_server.learning.habits import Habits
 from bipcat_server.models.inputs import Floats
 from bipcat_server.models.network import NO_ADAPTER, Adapter
 from bipcat_server.models.shape import Shape
@@ -18,7 +19,6 @@ Layout = Mapping[str, tuple[int, ...]]
 
 RANK = 16
 _MILD = np.float32(0.4)
-_CRITIC_WIDTH = 64
 
 
 def adapter_layout(shape: Shape) -> Layout:
@@ -26,15 +26,6 @@ def adapter_layout(shape: Shape) -> Layout:
         f"{name}.{half}": size
         for name, (into, out) in shape.linears().items()
         for half, size in (("down", (into, RANK)), ("up", (RANK, out)))
-    }
-
-
-def critic_layout(shape: Shape) -> Layout:
-    return {
-        "hidden": (shape.width, _CRITIC_WIDTH),
-        "hidden_bias": (_CRITIC_WIDTH,),
-        "value": (_CRITIC_WIDTH,),
-        "bias": (1,),
     }
 
 
@@ -76,9 +67,9 @@ class State:
             return self.arrays[name]
         if name == "gate":
             return gate.initial()
-        return _fresh(
-            (adapter_layout if name == "adapter" else critic_layout)(self.shape), ("down", "hidden")
-        )
+        if name == "critic":
+            return _fresh(critic.layout(self.shape), critic.RANDOM)
+        return _fresh(adapter_layout(self.shape), ("down",))
 
     @cached_property
     def adapter(self) -> Adapter:
@@ -102,3 +93,16 @@ class State:
     def backed_off_at(self) -> int:
         """The event at which the guard last weakened the adapter, or 0."""
         return int(self.arrays["backed_off_at"][0]) if "backed_off_at" in self.arrays else 0
+
+    @property
+    def habits(self) -> Habits:
+        return Habits(*self.arrays["habits"].tolist()) if "habits" in self.arrays else Habits()
+
+    @property
+    def trust(self) -> float:
+        return self.habits.trust
+
+    @property
+    def critic_error(self) -> float:
+        """Its recent mean squared error."""
+        return self.habits.critic_error

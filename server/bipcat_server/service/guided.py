@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from bipcat import Content, Settings
 from bipcat_server.decoding.segment import Segment
-from bipcat_server.learning.bip import Buffer, Request, Sampler, algorithm_1
+from bipcat_server.learning.bip import MANNERS, Buffer, Request, Sampler, algorithm_1
 
 
 class Guided:
@@ -18,7 +16,8 @@ class Guided:
         self.reward: float | None = None
         """The rating of the current request, once it has one."""
         self._settings = settings
-        self._sampler = Sampler(segment, prefix, np.random.default_rng(seed))
+        self.manner = MANNERS[settings.learner]
+        self._sampler = Sampler(segment, prefix, self.manner, seed)
         self._update = update
         self._begin(Buffer())
 
@@ -35,6 +34,6 @@ class Guided:
 
     def _begin(self, buffer: Buffer) -> None:
         self._round = algorithm_1(
-            self._sampler, self._update, self._settings.epsilon, self._settings.mu, buffer
+            self._sampler, self._update, self._settings.epsilon, self._settings.mu, buffer, self.manner
         )
         self._request = next(self._round)

@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bipcat import Content, Settings, Suggestion
-from bipcat_server.decoding.decoder import TEMPERATURE
 from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Decoded
 from bipcat_server.learning.bip import Buffer
@@ -18,14 +17,21 @@ class Offer(NamedTuple):
     prefix: Content
     judged: Sequence[Decoded]
     """The words that a rating would be about. There are none in a confirmed translation that is given back."""
-    doubted: Decoded | None = None
-    """Complete mode: the word that a low rating rejects."""
+    doubted: Sequence[Decoded] = ()
+    """Complete mode: the words asked about, or else the most doubtful one. A low rating rejects the first."""
     buffer: Buffer | None = None
     """Guided mode: the kept words before the judged ones."""
+    temperature: float = 0.0
 
 
 def rating(
-    offer: Offer, reward: float, about: Feedback, segment: Segment, model: Model, settings: Settings
+    offer: Offer,
+    reward: float,
+    about: Feedback,
+    segment: Segment,
+    model: Model,
+    settings: Settings,
+    follows: int,
 ) -> Rating:
     suggestion, buffer = offer.suggestion, offer.buffer or Buffer()
     parts = groupby(offer.judged, key=lambda word: word.part)
@@ -41,9 +47,10 @@ def rating(
         prefix=offer.prefix,
         model=model.info.revision,
         traces=tuple(_trace(segment, model, list(words)) for _, words in parts),
-        temperature=0.0 if offer.buffer is None else TEMPERATURE,
+        temperature=offer.temperature,
         kept_tokens=sum(len(word.choices) for word in buffer.words),
         kept_reward=buffer.reward,
+        follows=follows,
     )
 
 

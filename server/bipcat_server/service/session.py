@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
-from math import ceil
 from threading import Lock
 
 from bipcat import Content, NotFound, Pair, Span, Suggestion, Term, Word
@@ -16,16 +15,13 @@ from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Decoded, Source
 from bipcat_server.learning.learner import Learner
 from bipcat_server.learning.policy import Learned
-from bipcat_server.learning.prompts import doubtful_words
+from bipcat_server.learning.prompts import Prompts
 from bipcat_server.service import offers
 from bipcat_server.service.guided import Guided
 from bipcat_server.service.offers import Offer
 from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
 from bipcat_server.store.events import Rating
-
-_LOW = 0.5
-"""A reward below this rejects the suggestion."""
 
 _OFFERS_KEPT = 256
 _PASSES_A_MESSAGE = 8
@@ -55,9 +51,8 @@ class Session:
         self._guided: Guided | None = None
         self._guided_offer: Offer | None = None
         self._rejections: dict[str, Decoded | None] = {}
-        self._margin = profile.steering.margin
-        self._asked: set[tuple[int, ...]] = set()
-        self._answered = 0
+        self._prompts = Prompts(profile.steering.margin)
+        self._last_rating = 0
 
     @cached_property
     def _segment(self) -> Segment:
@@ -69,7 +64,9 @@ class Session:
     @property
     def stale(self) -> bool:
         """Whether idle time could be spent on its first suggestion."""
-        return not (self.started or self._closed) and self._prepared != self._learner.policy
+        if self.started or self._closed or self.profile.steering.guided:
+            return False
+        return self._prepared != self._learner.policy
 
     def prepare(self, priority: Priority) -> None:
         """Works on the first suggestion until a keystroke comes. Choices are kept, so little is lost then."""
@@ -85,6 +82,7 @@ class Session:
     def complete(self, prefix: Content, cancelled: Callable[[], bool]) -> Iterator[Suggestion]:
         """The first word at once, then ever longer suggestions, until a newer request comes."""
         self._newest = request = next(self._requests)
+        self.profile.steering.guided = False
         words: list[Decoded] = []
         more: Iterator[Decoded] | None = None
         memory = None
@@ -106,6 +104,7 @@ class Session:
 
     def guide(self, prefix: Content) -> Suggestion:
         """The partial translation that waits for a rating."""
+        self.profile.steering.guided = True
         with self._lock:
             self._start()
             if not self._segment.decoders:  # nothing to translate, so nothing to ask
@@ -122,7 +121,9 @@ class Session:
             suggestion = replace(
                 suggestion, kept=kept if buffer.words else 0, request=Span(start, len(suggestion.content))
             )
-            self._guided_offer = Offer(suggestion, prefix, words[len(buffer.words) :], buffer=buffer)
+            self._guided_offer = Offer(
+                suggestion, prefix, words[len(buffer.words) :], (), buffer, self._guided.manner.temperature
+            )
             return self._keep(self._guided_offer)
 
     def alternatives(self, prefix: Content, number: int) -> list[str]:
@@ -141,18 +142,22 @@ class Session:
                 )
             made.append(offer := self._offers[suggestion_id])
             model = self._learner.direction.model
-            return offers.rating(offer, reward, self._about, self._segment, model, self.profile.settings)
+            return offers.rating(
+                offer, reward, self._about, self._segment, model, self.profile.settings, self._last_rating
+            )
 
         with self._lock:
             self.profile.record(feedback_id, rating)
             for offer in made:
-                self._answered += 1
+                self._last_rating = self.profile.journal.log.find(feedback_id)
                 if self._guided and offer is self._guided_offer:
                     self._guided.reward = reward
-                elif reward < _LOW and offer.buffer is None:
-                    self._rejections[feedback_id] = offer.doubted
-                    if offer.doubted:
-                        self._segment.reject(offer.doubted)
+                elif offer.buffer is None:
+                    self._prompts.answer(offer.doubted, low := reward < self.profile.settings.mu)
+                    if low:
+                        self._rejections[feedback_id] = word = next(iter(offer.doubted), None)
+                        if word:
+                            self._segment.reject(word)
 
     def retracted(self, feedback_id: str) -> None:
         """What a rating that is taken back had rejected may be suggested again."""
@@ -167,7 +172,7 @@ class Session:
         self._closed = True
         if self.started and self._guided is None:
             self.profile.steering.segment_done(
-                self.profile.settings.prompts_per_segment, len(self._asked), self._answered
+                self.profile.settings.prompts_per_segment, len(self._prompts.asked), self._prompts.answered
             )
 
     def _start(self) -> None:
@@ -222,23 +227,17 @@ class Session:
         content, words, origins = self._segment.render(prefix, decoded)
         shown = [decoded[origin] for origin in origins] if self._segment.decoders else []
         judged, request = tuple(decoded) if shown else (), None
-        doubted = max(shown, key=lambda word: word.entropy, default=None)
-        if final and asks and (asked := self._ask(shown)):
-            request, doubted = Span(words[asked[0]].start, words[asked[-1]].end), shown[asked[0]]
-            judged = judged[origins[asked[0]] : origins[asked[-1]] + 1]
+        doubted = [max(shown, key=lambda word: word.entropy)] if shown else []
+        settings = self.profile.settings
+        wanted = settings.prompts_per_segment if final and asks and not settings.paused else 0
+        if asked := self._prompts.among(shown, wanted):
+            request, doubted = (
+                Span(words[asked[0]].start, words[asked[-1]].end),
+                shown[asked.start : asked.stop],
+            )
+            judged = judged[: origins[asked[-1]] + 1]
         finished = decoded[-1].last if decoded else final
         return Offer(self._suggestion(content, words, request, final, finished), prefix, judged, doubted)
-
-    def _ask(self, words: Sequence[Decoded]) -> range | None:
-        """The words to ask about. A segment has a few places to ask at, and stops once they are answered."""
-        settings = self.profile.settings
-        most = 0 if settings.paused else ceil(settings.prompts_per_segment)
-        asked = (
-            doubtful_words([word.entropy for word in words], self._margin) if self._answered < most else None
-        )
-        if asked and len(self._asked) < most:
-            self._asked.add(words[asked[0]].path)
-        return asked if asked and words[asked[0]].path in self._asked else None
 
     def _suggestion(
         self, content: Content, words: tuple[Word, ...], request: Span | None, final: bool, finished: bool

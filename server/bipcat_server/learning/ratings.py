@@ -1,0 +1,151 @@
+"""The actor-critic step on one rating, Eq. 3 of BIP-NMT, for each of the three learners."""
+
+from collections.abc import Iterator, Sequence
+from math import exp, log
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from bipcat_server.learning import credit, critic, objectives
+from bipcat_server.learning.credit import Earlier, Rated
+from bipcat_server.learning.reading import Reader
+from bipcat_server.learning.state import State, adapter_layout
+from bipcat_server.learning.vectors import Vector
+from bipcat_server.models.vocabulary import Tokens
+from bipcat_server.store.checkpoints import Arrays
+from bipcat_server.store.events import Rating
+
+_CRITIC_RATE = 3e-4
+_ANCHOR = 0.02
+_IGNORED = 0.05
+"""With less trust than this, no step is taken."""
+
+_SURE = log(0.97)
+"""A token that was this likely has next to no gradient, so the vocabulary is not scored for it."""
+
+_TAKEN_ADVANTAGE = 0.5
+_PAPER_BETAS, _PAPER_NORM = (0.9, 0.999), 5
+
+
+class _Lesson(NamedTuple):
+    source: Tokens
+    target: Tokens
+    credited: Sequence[int]
+    """The places of the tokens that get the credit, and from which the critic should have expected it."""
+    moved: Sequence[int]
+    """Those of them that the actor is scored on."""
+    taken: Sequence[int] = ()
+    """Those that the translator wrote in place of rejected words."""
+
+
+def learn(reader: Reader, state: State, rating: Rating, earlier: Rating | None) -> Arrays:
+    """The arrays of the state that a rating changes."""
+    if rating.settings.learner == "default":
+        return _default(reader, state, rating, earlier)
+    return _published(reader, state, rating)
+
+
+def _published(reader: Reader, state: State, rating: Rating) -> Arrays:
+    """The reward goes to every token of the partial translation, or of the whole one in the baseline."""
+    lessons = []
+    for source, given, judged in _parts(reader, rating):
+        places = range(max(len(given) - rating.kept_tokens, 0), len(given + judged))
+        lessons.append(_Lesson(source, given + judged, places, places))
+    habits = state.habits.after(_confidence(rating), rating.reward, rating.reward)
+    actor, judge, error = _backward(reader, state, rating, lessons, rating.reward, usual=0.5, anchor=0)
+    for vector in (actor, judge):
+        torch.nn.utils.clip_grad_norm_(vector.flat, _PAPER_NORM)
+    return (
+        actor.stepped(rating.settings.rating_rate, reader.scales, ".published", _PAPER_BETAS)
+        | judge.stepped(_CRITIC_RATE, None, ".published", _PAPER_BETAS)
+        | {"habits": np.array(habits.with_error(error))}
+    )
+
+
+def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | None) -> Arrays:
+    """The new tokens get what they added, against this rater's usual; the step is as large as the trust."""
+    parts = _parts(reader, rating)
+    before = earlier and Earlier(_parts(reader, earlier), earlier.reward)
+    places, worth = credit.new_tokens(parts, rating.reward, rating.kept_tokens, rating.kept_reward, before)
+    rejected = (
+        before if earlier and not earlier.temperature and earlier.reward < earlier.settings.mu else None
+    )
+    lessons = [
+        _Lesson(
+            part.source,
+            part.given + part.judged,
+            new,
+            sorted(set(new).difference(sure)),
+            credit.taken_instead(part, rejected) if rejected else (),
+        )
+        for part, new, sure in zip(parts, places, _sure(rating, parts), strict=True)
+    ]
+    habits = state.habits.after(_confidence(rating), rating.reward, worth)
+    lessons = [lesson for lesson in lessons if lesson.moved or lesson.taken]
+    if not lessons or habits.trust < _IGNORED:
+        return {"habits": np.array(habits)}
+    actor, judge, error = _backward(reader, state, rating, lessons, worth, state.habits.credit, _ANCHOR)
+    return (
+        actor.stepped(habits.trust * rating.settings.rating_rate, reader.scales, ".ratings")
+        | judge.stepped(_CRITIC_RATE)
+        | {"habits": np.array(habits.with_error(error))}
+    )
+
+
+def _backward(
+    reader: Reader,
+    state: State,
+    rating: Rating,
+    lessons: Sequence[_Lesson],
+    worth: float,
+    usual: float,
+    anchor: float,
+) -> tuple[Vector, Vector, float]:
+    """Actor and critic with their gradients, and the critic's squared error."""
+    shape, device, vocabulary = state.shape, reader.network.device, reader.vocabulary
+    actor = Vector(state, "adapter", adapter_layout(shape), device)
+    judge = Vector(state, "critic", critic.layout(shape), device)
+    errors = []
+    for source, target, credited, moved, taken in lessons:
+        if not target:
+            continue
+        states, _ = reader.read(actor.parts, source, target)
+        expected = usual + critic.values(shape, judge.parts, source, reader.inputs(target), states)
+        advantages = (worth - expected).detach()
+        advantages[list(taken)] = _TAKEN_ADVANTAGE
+        loss = objectives.critic_loss(expected[list(credited)], worth) if credited else states.new_zeros(())
+        errors.append(loss.item())
+        labels = np.array(vocabulary.readable(target))
+        rows = np.array(
+            [place for place in (*taken, *moved) if labels[place] != vocabulary.unknown], np.int64
+        )
+        if len(rows):
+            log_probabilities = reader.log_probabilities(states[rows])
+            chosen = log_probabilities[np.arange(len(rows)), labels[rows]]
+            loss = loss + objectives.actor_loss(chosen, advantages[rows], greedy=not rating.temperature)
+            if anchor:
+                loss = loss + anchor * objectives.anchor(
+                    log_probabilities, reader.frozen(source, target, rows)
+                )
+        if loss.requires_grad:
+            torch.autograd.backward(loss)
+    return actor, judge, fmean(errors or [0.0])
+
+
+def _parts(reader: Reader, rating: Rating) -> list[Rated]:
+    parts = (Rated(*reader.tokens(trace, rating.model)) for trace in rating.traces)
+    return [part if part.judged else Rated(part.source, (), ()) for part in parts]
+
+
+def _sure(rating: Rating, parts: Sequence[Rated]) -> Iterator[list[int]]:
+    for trace, part in zip(rating.traces, parts, strict=True):
+        logged = trace.log_probabilities if part.judged == trace.judged else ()
+        yield [place for place, value in enumerate(logged, len(part.given)) if value > _SURE]
+
+
+def _confidence(rating: Rating) -> float:
+    return fmean(
+        [exp(min(value, 0)) for trace in rating.traces for value in trace.log_probabilities] or [0.0]
+    )

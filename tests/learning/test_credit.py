@@ -1,0 +1,94 @@
+"""Who gets the credit for a rating, and which raters are believed."""
+
+import random
+from statistics import fmean
+
+import pytest
+
+from bipcat_server.learning.credit import Earlier, Rated, new_tokens, taken_instead
+from bipcat_server.learning.habits import Habits
+
+SOURCE = (1, 2)
+
+
+def credit(given, judged, reward, kept=(0, 0.0), earlier=None):
+    earlier = earlier and Earlier([Rated(SOURCE, *earlier[:2])], earlier[2])
+    (places,), worth = new_tokens([Rated(SOURCE, given, judged)], reward, *kept, earlier)
+    return places, pytest.approx(worth)
+
+
+def test_a_first_rating_goes_to_all_that_was_judged():
+    assert credit((), (5, 6, 7), 0.6) == ([0, 1, 2], 0.6)
+    assert credit((4,), (5, 6), 0.6) == ([1, 2], 0.6)
+
+
+def test_tokens_past_the_buffer_get_what_they_added():
+    assert credit((5, 6), (7, 8), 0.6, kept=(2, 0.9), earlier=((), (5, 6), 0.9)) == ([2, 3], 0.3)
+    assert credit((5,) * 9, (7,), 0.0, kept=(9, 1.0)) == ([9], -0.2)
+
+
+def test_the_difference_of_two_ratings_goes_to_the_difference_of_their_texts():
+    assert credit((), (5, 9, 7, 8), 0.7, earlier=((), (5, 6, 7, 8), 0.6)) == ([1], 4 * 0.7 - 3 * 0.6)
+    # Past a buffer worth 1, the rejected tokens were worth 0.4 each, and one of them comes again.
+    again = credit((5, 6), (9, 8), 0.8, kept=(2, 1.0), earlier=((5, 6), (7, 8), 0.7))
+    assert again == ([2], 4 * 0.8 - 2 - 0.4)
+
+
+def test_a_second_opinion_on_the_same_text_counts():
+    assert credit((), (5, 6), 0.2, earlier=((), (5, 6), 0.9)) == ([0, 1], 0.2)
+
+
+@pytest.mark.parametrize(
+    ("given", "taken"),
+    [
+        ((5, 6, 20, 21, 22, 23), [2, 3, 4]),
+        ((5, 6, 20), [2]),
+        ((5, 6, 7, 8, 9), []),
+        ((20, 21), []),
+        ((5,), []),
+    ],
+)
+def test_the_translators_own_words_are_taught_only_where_they_replace_rejected_ones(given, taken):
+    rejected = Earlier([Rated(SOURCE, (5,), (6, 7, 8))], 0.0)
+    assert list(taken_instead(Rated(SOURCE, given, (30,)), rejected)) == taken
+
+
+def trust_over(ratings, rate, seed, habits=None):
+    """Quality follows the model's confidence loosely, with a correlation of about 0.4."""
+    chance, habits, trusts = random.Random(seed), habits or Habits(), []
+    for _ in range(ratings):
+        confidence = chance.uniform(0.3, 1)
+        reward = rate(min(max(0.6 * confidence + chance.gauss(0.2, 0.28), 0), 1), chance)
+        habits = habits.after(confidence, reward, reward)
+        trusts.append(habits.trust)
+    return fmean(trusts[ratings // 2 :]), habits
+
+
+CAREFUL = {
+    "exact": lambda quality, _: quality,
+    "harsh": lambda quality, _: 0.3 * quality,
+    "generous": lambda quality, _: 0.8 + 0.2 * quality,
+    "thumbs": lambda quality, _: float(quality > 0.7),
+}
+CARELESS = {
+    "random": lambda _, chance: chance.random(),
+    "low": lambda *_: 0.0,
+    "high": lambda *_: 1.0,
+    "contrary": lambda quality, _: 1 - quality,
+}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_careful_raters_are_believed_on_any_scale_and_careless_ones_are_not(seed):
+    assert {name for name, rate in CAREFUL.items() if trust_over(1000, rate, seed)[0] < 0.9} == set()
+    assert {name for name, rate in CARELESS.items() if trust_over(1000, rate, seed)[0] > 0.15} == set()
+
+
+def test_trust_follows_a_change_of_habit_either_way():
+    careful, careless = CAREFUL["exact"], CARELESS["random"]
+    assert trust_over(1000, careless, 1, trust_over(3000, careful, 0)[1])[0] < 0.15
+    assert trust_over(600, careful, 1, trust_over(3000, careless, 0)[1])[0] > 0.9
+
+
+def test_the_usual_credit_is_the_raters_own():
+    assert trust_over(400, CAREFUL["harsh"], 0)[1].credit == pytest.approx(0.18, abs=0.03)
