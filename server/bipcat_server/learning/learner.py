@@ -11,15 +11,18 @@ from threading import Condition, Thread
 from typing import TYPE_CHECKING
 
 import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
 
 from bipcat import BipcatError
 from bipcat_server.diagnostics import log_failure
+from bipcat_server.learning.habits import Habits
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.policy import Learned
 from bipcat_server.learning.state import State
 from bipcat_server.models.model import Direction
 from bipcat_server.store.checkpoints import Arrays, Checkpoints
-from bipcat_server.store.events import Confirmation, Event
+from bipcat_server.store.events import Adoption, Confirmation, Event, Feedback, Rating
 from bipcat_server.store.history import Header
 from bipcat_server.store.journal import Journal
 
@@ -141,7 +144,12 @@ class Learner:
         fresh = State(self.direction.model.shape)
         vectors = {name: fresh.vector(name) for name in {"adapter", "critic", "gate"} & arrays.keys()}
         for name, array in arrays.items():
-            like = vectors[name.partition(".")[0]] if name in vectors or name.endswith(".squares") else None
+            like = (
+                vectors[name.partition(".")[0]]
+                if name in vectors or name.endswith((".squares", ".means"))
+                else None
+            )
+            like = np.array(Habits()) if name == "habits" else like
             if like is not None and (array.shape, array.dtype) != (like.shape, like.dtype):
                 return False
         return arrays["version"][0] == version and all(np.isfinite(array).all() for array in arrays.values())
@@ -191,17 +199,42 @@ class Learner:
         self._progress.notify_all()
 
     def _learn(self, policy: Learned, number: int) -> State:
-        from bipcat_server.learning.updates import NotFinite, Updates  # with PyTorch, which is slow to import
+        from bipcat_server.learning.updates import Updates  # with PyTorch, which is slow to import
+        from bipcat_server.learning.vectors import NotFinite
 
         self._updates = self._updates or Updates(self.direction, self._pause)
-        event = self._journal.log.feedback(number)
+        event = self._journal.log.event(number)
         try:
-            if event:
-                return self._updates.learn(policy.state, number, event, policy.memory)
+            if isinstance(event, Adoption):
+                return self._adopt(policy, number, event)
+            if isinstance(event, Feedback):
+                earlier = self._earlier(event)
+                return self._updates.learn(policy.state, number, event, policy.memory, earlier)
         except NotFinite:
             self._report(f"the update for event {number} was not finite, and was left out", passing=False)
             logging.warning(self.problem)
-        except (IndexError, ValueError) as error:  # it would fail at every try, and hold up all later events
+        except (LookupError, ValueError, SafetensorError) as error:
+            # It would fail at every try, and hold up all later events.
             self._report(f"event {number} does not fit the model, and was left out", passing=False)
             log_failure("learning", error)
         return replace(policy.state, version=number)
+
+    def _earlier(self, event: Feedback) -> Rating | None:
+        if isinstance(event, Rating) and event.follows in self._journal.history.ratings:
+            earlier = self._journal.log.event(event.follows)
+            return earlier if isinstance(earlier, Rating) else None
+        return None
+
+    def _adopt(self, policy: Learned, number: int, adoption: Adoption) -> State:
+        """The retrained adapter takes over, and then learns the feedback that came while it was being made."""
+        state = policy.state
+        if adoption.model != self.direction.model.info.revision:
+            self._report("a retraining was left out, as it was for another base model", passing=False)
+            return replace(state, version=number)
+        adapter = safetensors.numpy.load(self._journal.log.adapter(number))["adapter"]
+        if not self._fits(number, {"adapter": adapter, "version": np.array([number])}):
+            raise ValueError(number)
+        retrained = State(state.shape, adoption.event, state.arrays | {"adapter": adapter})
+        while (lesson := self._journal.history.next_lesson(retrained.version) or number) < number:
+            retrained = self._learn(replace(policy, state=retrained), lesson)
+        return State(state.shape, number, state.arrays | {"adapter": retrained.arrays["adapter"]})

@@ -13,8 +13,9 @@ from bipcat_server.learning.learner import Learner
 from bipcat_server.learning.prompts import Steering
 from bipcat_server.service.usage import Usage
 from bipcat_server.store import archive, soundness
-from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Retraction
+from bipcat_server.store.events import Adoption, Confirmation, Event, Feedback, Rating, Retraction
 from bipcat_server.store.journal import Journal
+from bipcat_server.store.work import Gone, Work
 
 _BULK = 256
 _BULK_LESSONS = 2000
@@ -56,6 +57,9 @@ class Profile:
                 ratings=len(history.ratings),
                 pending=history.pending(version),
                 notice=self._notice(),
+                critic_error=learner.policy.state.critic_error if learner else 0.0,
+                trust=learner.policy.state.trust if learner else 1.0,
+                retrained=history.adoptions[-1].id if history.adoptions else 0,
             )
 
     def _notice(self) -> str:
@@ -98,10 +102,14 @@ class Profile:
             Content(pair.source), Content(pair.target), *pair[2:], version, self.settings, online
         )
 
+    def text_rating(self, pair: Pair, reward: float) -> Rating:
+        """Of text whose probabilities are not known, so that only retraining can learn from it."""
+        about = vars(self.confirmation(pair, online=False))
+        return Rating(**about, reward=reward, prefix=Content(), model="", traces=(), temperature=0.0)
+
     def learn(self, pairs: Sequence[Pair]) -> int:
         with self.journal.lock:
-            if self.settings.paused:
-                raise Conflict(f"learning is paused for the profile {self.name!r}")
+            self.check_learning()
             history = self.journal.history
             online = len(pairs) < _BULK or len(history.feedback) < _BULK_LESSONS
             new = {}
@@ -124,6 +132,27 @@ class Profile:
                 self.journal.log.feedback(number), Confirmation
             ):
                 raise NotFound("no rating was sent under that feedback id")
+
+    def unconfirm(self, pair: Pair) -> None:
+        with self.journal.lock:
+            if self._holds(event := self.confirmation(pair)):
+                list(self.journal.append([(None, Retraction(self.journal.history.confirmed[event.slot].id))]))
+                self._relearn()
+
+    def adopt(self, work: Work, objective: str, adapter: bytes) -> int:
+        """Ends the work, and returns the adoption's event."""
+        with self.journal.lock:
+            if self.journal.bench.work is not work:
+                raise Gone
+            self.check_learning()
+            adoption = Adoption(work.event, self.journal.log.identity.model.revision, objective)
+            self._append([(None, adoption)], adapter)
+            self.journal.bench.drop_from(0)
+            return self.journal.log.last()
+
+    def check_learning(self) -> None:
+        if self.settings.paused:
+            raise Conflict(f"learning is paused for the profile {self.name!r}")
 
     def roll_back(self, event: int) -> int:
         with self.journal.lock:
@@ -163,8 +192,8 @@ class Profile:
         held = self.journal.history.confirmed.get(event.slot)
         return isinstance(event, Confirmation) and held is not None and held.digest == event.digest
 
-    def _append(self, events: Sequence[tuple[str | None, Event]]) -> None:
-        for logged in self.journal.append(events):
+    def _append(self, events: Sequence[tuple[str | None, Event]], adapter: bytes = b"") -> None:
+        for logged in self.journal.append(events, adapter):
             if self.learner:
                 self.learner.follow(*logged)
 
