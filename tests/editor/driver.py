@@ -6,10 +6,11 @@ from xml.sax.saxutils import escape
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from bipcat_desktop.editor.window import Window
-from bipcat_desktop.editor.work.engine import Client, Status
+from bipcat_desktop.editor.work.engine import Status
+from bipcat_desktop.editor.work.link import Client
 
 PATIENCE_SECONDS = 180
 
@@ -57,10 +58,10 @@ class Translator:
     def __init__(self, path=None, **options):
         self.window = Window(Client(**options))
         self.is_open = True
-        if path:
-            self.window.open(path)
         self.window.resize(1280, 720)
         self.window.show()
+        if path:
+            self.open(path)
         self.focus()
 
     def __getattr__(self, name):
@@ -82,9 +83,20 @@ class Translator:
     def states(self):
         return [segment.state.name.lower() for segment in self.job.segments]
 
+    def open(self, path):
+        """Returns what the window has to say of it."""
+        self.window.open(path)
+        self.pause()
+        return self.window.banner.message.text() if self.window.banner.isVisible() else ""
+
+    def pause(self):
+        """Until a job that is being opened or saved has been."""
+        settle()
+        wait(lambda: not (self.window.opening.waiting or self.window.writes))
+
     def focus(self):
         """Does a window manager's part, and returns the dialog that has the keyboard, if one does."""
-        settle()
+        self.pause()
         dialog = QApplication.activeModalWidget()
         (dialog or self.window).activateWindow()
         wait(lambda: QApplication.activeWindow() is (dialog or self.window))
@@ -94,7 +106,7 @@ class Translator:
         for key in keys:
             combination = QKeySequence(key)[0]
             QTest.keyClick(self._receiver(), combination.key(), combination.keyboardModifiers())
-            settle()
+            self.pause()
 
     def type(self, text):
         for char in text:
@@ -107,7 +119,7 @@ class Translator:
         assert widget.isVisible()
         assert widget.isEnabled()
         QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
-        settle()
+        self.pause()
 
     def choose(self, action):
         """From the menus."""
@@ -140,7 +152,7 @@ class Translator:
         while dialog := QApplication.activePopupWidget() or QApplication.activeModalWidget():
             dialog.close()
         if self.window.workspace:
-            self.job.document.modified = False
+            self.window._ask_to_save = lambda job: QMessageBox.StandardButton.Discard
         assert self.window.close()
         self.is_open = False
         self.window.deleteLater()

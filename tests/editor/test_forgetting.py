@@ -1,4 +1,4 @@
-"""What is forgotten, deleted or undone is in no file of the data folder, and nothing teaches it again."""
+"""What is forgotten or deleted is in no file of the data folder. Nothing teaches it again, or what is undone."""
 
 import os
 import signal
@@ -89,19 +89,21 @@ def test_forget_in_the_editor_leaves_nothing_though_the_work_is_unsaved(seat, cl
         "letter.fr.txt",
         "letter.txt.bipcat-work",
     }
-    translator.window.open(path)
+    translator.open(path)
     caught_up(translator)
     assert (translator.targets, taught(client)) == ([f"Un {SECRET}.", ""], [])
 
 
-def test_undoing_a_confirmation_unteaches_it_and_redoing_teaches_it(online, client, home):
+def test_undoing_a_confirmation_unteaches_it_alone_and_redoing_teaches_it(online, client):
     translator = online("The hatch is open.", "Two.")
+    translator.wait_for_suggestion()
+    translator.press("Alt+5")
     confirm(translator, SECRET)
     caught_up(translator)
     source = translator.job.segments[0].source
     translator.press("Ctrl+Z")
     caught_up(translator)
-    assert (translator.states[0], taught(client), stored_anywhere(home, SECRET)) == ("draft", [], [])
+    assert (translator.states[0], taught(client), translator.engine.info.ratings) == ("draft", [], 1)
     assert translator.aids.memory.matches(source) == []
     translator.press("Ctrl+Y")
     translator.type("s")  # an edit makes a draft too, and redoing it unteaches nothing
@@ -131,4 +133,4 @@ def test_an_undoing_outlasts_the_window(own_home, seat, tmp_path):
     translator.leave()
     stop_server(signal.SIGKILL)
     caught_up(seat(path))
-    assert (taught("acme"), stored_anywhere(own_home, SECRET)) == ([], [])
+    assert taught("acme") == []

@@ -96,6 +96,15 @@ def test_the_filter_narrows_the_rows_that_are_worked_on(offline):
     assert (translator.grid.index, translator.targets[0], translator.states[0]) == (0, "Un chat.", "draft")
 
 
+def test_a_large_job_is_filtered_while_the_window_goes_on(offline):
+    translator = offline(*(f"Room {number}." for number in range(2500)))
+    translator.press("Ctrl+Shift+F")
+    translator.type("m 249")
+    translator.press("Return")
+    wait(translator.grid.target.hasFocus)
+    assert shown(translator) == [249, *range(2490, 2500)]
+
+
 def test_replacing_keeps_tags_and_spares_locked_text(offline):
     tagged = '<source>A <g id="1">file</g></source><target>Un fi<g id="1">chier</g></target>'
     locked = "<source>File</source><target>Fichier</target><!--locked-->"

@@ -9,6 +9,7 @@ import pytest
 
 import bipcat
 from bipcat import Term, local
+from bipcat_desktop.assist.outbox import Outbox
 from bipcat_desktop.documents import open_document
 from bipcat_desktop.editor.work.engine import Status
 from tests.editor.driver import wait, write_job
@@ -145,8 +146,9 @@ def test_another_word_is_chosen_from_a_list(online, qapp):
 
 def test_a_prompt_names_its_words_and_a_low_rating_changes_them(online, client):
     translator = online(*(f"{LONG[:-1]} in room {number}." for number in range(12)))
-    translator.learning.asking.textActivated.emit("Ask often")
-    wait(lambda: translator.engine.info.settings.prompts_per_segment == 1)
+    assert translator.learning.asking.currentText() == "Ask often"
+    translator.learning.asking.textActivated.emit("Ask very often")
+    wait(lambda: translator.engine.info.settings.prompts_per_segment > bipcat.Settings().prompts_per_segment)
     prompt = translator.grid.prompt
     for _ in range(11):
         before = translator.wait_for_suggestion()
@@ -155,12 +157,26 @@ def test_a_prompt_names_its_words_and_a_low_rating_changes_them(online, client):
         translator.press("Down")
     offer = translator.completion.offer
     assert prompt.words == before[slice(*offer.suggestion.request)] != ""
-    translator.click(prompt.stars[0])
+    translator.click(prompt.stars[2])
     assert translator.grid.target.hasFocus()
     assert translator.wait_for_suggestion(other_than=offer) != before
-    assert feedback(client) == [0.2]
+    assert prompt.words  # what has replaced them is asked about in turn
+    assert feedback(client) == [0.6]
     translator.press("Alt+0")
     wait(lambda: translator.engine.info.ratings == 0)
+
+
+def test_a_good_rating_keeps_the_grey_text_and_the_next_question_can_come(online):
+    translator = online(f"{LONG[:-1]}, and then wipe the hatch of the bilge with a damp rag.")
+    whole = translator.wait_for_suggestion()
+    offer = translator.completion.offer
+    assert translator.grid.prompt.words
+    translator.press("Alt+4")
+    wait(lambda: translator.engine.info.ratings)
+    assert (translator.completion.offer, translator.grid.prompt.words) == (offer, "")
+    while len(translator.typed) <= len(offer.judged):
+        translator.press("Tab")
+    assert translator.typed + translator.wait_for_suggestion(other_than=offer) == whole
 
 
 def test_guided_mode_builds_a_draft_from_ratings_alone(online, client):
@@ -299,3 +315,24 @@ def test_work_goes_on_while_the_server_hangs_or_dies(own_home, seat, tmp_path):
     wait(lambda: translator.engine.status is Status.READY and translator.engine.info.confirmations == 3)
     assert feedback("acme") == ["Uno.", "Dos.", "Tres."]
     assert b"Tres." not in (own_home / "outbox.sqlite").read_bytes()
+
+
+def test_ratings_outlast_the_server_and_the_window(own_home, seat, tmp_path):
+    translator = seat(
+        path := write_job(tmp_path / "job.xlf", "The house is small."), profile="acme", model=MODEL
+    )
+    first = translator.wait_for_suggestion()
+    offer = translator.completion.offer
+    stop_server(signal.SIGKILL)
+    translator.press("Alt+5")
+    translator.wait_for_suggestion(other_than=offer)
+    wait(lambda: translator.engine.info.ratings == 1)
+    os.kill(local.running().pid, signal.SIGSTOP)
+    translator.press("Alt+2", "Alt+0", "Alt+4")
+    translator.leave()
+    stop_server(signal.SIGKILL)
+    translator = seat(path)
+    wait(lambda: not list(Outbox("acme").letters()))
+    assert feedback("acme") == [1, 0.8]
+    with bipcat.connect() as server:
+        assert all(first.startswith(entry.target.text) for entry in server.stored_profile("acme").feedback())

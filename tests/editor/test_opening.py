@@ -1,14 +1,17 @@
 """The start page, and whose model a job uses."""
 
+import os
+import signal
 from pathlib import Path
 
 import pytest
 
 import bipcat
-from bipcat import Download
+from bipcat import Download, local
 from bipcat_desktop.editor import start
 from bipcat_desktop.editor.work.engine import Status
 from tests.editor.driver import wait, write_job
+from tests.headless.commands import failure
 from tests.support import MODEL
 
 
@@ -61,7 +64,7 @@ def test_a_text_takes_its_languages_from_the_profile_or_the_dialog(seat, server,
     translator.wait_for_model()
     assert translator.wait_for_suggestion() == "Das Haus ist klein."
 
-    translator.window.open(tmp_path / "b.txt")
+    translator.open(tmp_path / "b.txt")
     dialog = translator.focus()
     translator.type(client)
     wait(dialog.start.isEnabled)
@@ -105,10 +108,25 @@ def test_a_profile_of_other_languages_is_not_taught(seat, server, client, tmp_pa
 
 def test_languages_that_clash_with_the_file_are_refused(seat, client, no_server, tmp_path):
     path = write_job(tmp_path / "job.xlf", "One.")
-    window = seat(profile=client, target_language="de", server=no_server).window
-    with pytest.raises(bipcat.Conflict, match="fr, not into de"):
-        window.open(path)
-    window.open(path)
+    translator = seat(profile=client, target_language="de", server=no_server)
+    assert "fr, not into de" in translator.open(path)
+    assert translator.open(path) == ""
+
+
+def test_a_file_named_on_the_command_line_fails_in_the_terminal(tmp_path):
+    assert "absent.xlf: no such file" in failure(tmp_path / "absent.xlf")
+    assert "not into de" in failure(write_job(tmp_path / "job.xlf", "One."), "--profile", "a", "--to", "de")
+
+
+def test_the_window_can_be_typed_in_before_the_model_is_ready(own_home, seat, tmp_path):
+    with bipcat.connect():
+        os.kill(local.running().pid, signal.SIGSTOP)
+        translator = seat(write_job(tmp_path / "job.xlf", "The house is small."), profile="acme", model=MODEL)
+        translator.type("La mai")
+        assert (translator.window.isVisible(), translator.engine.status) == (True, Status.STARTING)
+        assert "You can type meanwhile" in translator.grid.prompt.message.text()
+        os.kill(local.running().pid, signal.SIGCONT)
+        assert translator.wait_for_suggestion() == "son est petite."
 
 
 def test_with_no_model_it_is_still_an_editor(seat, client, tmp_path):

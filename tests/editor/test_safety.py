@@ -1,8 +1,10 @@
 """No work is lost and no file is harmed, whatever happens to the program, the disk or the server."""
 
 import json
+import os
 import subprocess
 import sys
+import threading
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
@@ -12,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 from bipcat import Conflict
 from bipcat.home import data_folder
 from bipcat_desktop.documents import open_document
-from tests.editor.driver import wait, write_job
+from tests.editor.driver import PATIENCE_SECONDS, wait, write_job
 from tests.support import ROOT
 
 TYPE_AND_DIE = """
@@ -91,7 +93,7 @@ def test_closing_asks_about_unsaved_work(offline, button, kept):
     answer(QMessageBox.StandardButton[button])
     translator.press("Ctrl+W")
     assert translator.window.workspace is None
-    translator.window.open(path)
+    translator.open(path)
     assert translator.targets == saved_targets(path) == [kept]
 
 
@@ -109,14 +111,42 @@ def test_a_failed_save_says_why_and_keeps_the_work(offline, tmp_path):
     assert saved_targets(tmp_path / "mine.xlf") == ["Un."]
 
 
+def test_typing_goes_on_during_a_slow_save_and_stays_unsaved(offline, monkeypatch):
+    translator = offline("One.")
+    job, disk_is_ready = translator.job, threading.Event()
+    sync = os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: disk_is_ready.wait(PATIENCE_SECONDS) and sync(file))
+    translator.type("Un")
+    translator.window.save()
+    translator.type("e")
+    assert (translator.targets, saved_targets(job.path)) == (["Une"], [""])
+    disk_is_ready.set()
+    translator.pause()
+    assert (saved_targets(job.path), translator.window.isWindowModified()) == (["Un"], True)
+    job.close()  # as a crash leaves it
+    assert offline("One.").targets == ["Une"]
+
+
+def test_a_cancelled_opening_frees_the_job_and_keeps_what_a_crash_left(offline, seat, no_server):
+    first = offline("One.")
+    first.type("Un.")
+    first.job.close()  # as a crash leaves it
+    second = seat(server=no_server)
+    second.window.open(first.job.path)
+    second.window.opening.cancel()
+    second.pause()
+    assert second.window.workspace is None
+    second.open(first.job.path)
+    assert second.targets == ["Un."]
+
+
 def test_a_job_is_open_in_one_window_only(offline, seat, no_server, tmp_path):
     first, second = offline("One."), seat(server=no_server)
     (tmp_path / "link").symlink_to(tmp_path)
     link = tmp_path / "link" / "job.xlf"
-    second.window.try_to_open(link)
-    assert "already open" in second.window.banner.message.text()
+    assert "already open" in second.open(link)
     first.leave()
-    second.window.try_to_open(link)
+    second.open(link)
     assert second.targets == [""]
 
 

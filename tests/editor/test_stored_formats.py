@@ -25,6 +25,10 @@ def test_the_first_formats_open(seat, job, no_server):
     assert preferences.get("text_size", 0) == 17
     [letter] = Outbox("acme").letters()
     assert (letter.target.text, len(letter.target.codes), letter.undone) == ("Bonjour.", 1, False)
+    ratings = [letter._replace(feedback_id="a", reward=0.0, undone=undone) for undone in (False, True)]
+    for rating in ratings:
+        Outbox("acme").add(rating)
+    assert list(Outbox("acme").letters()) == [letter, *ratings]
     kept = Pair("Secret.", "Secret.")
     assert not_barred("acme", [Pair("Secret.", "Mystère."), kept]) == [kept]
 
@@ -35,10 +39,11 @@ def test_newer_formats_are_refused_untouched(seat, job, no_server, own_home):
     for path in (journal, barred):
         path.write_text('{"format": 2}')
     with closing(sqlite3.connect(outbox := own_home / "outbox.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
-    window = seat(profile="other", source_language="en", target_language="fr", server=no_server).window
+        database.execute("PRAGMA user_version = 3")
+    translator = seat(profile="other", source_language="en", target_language="fr", server=no_server)
+    assert f"{journal.name} was written by a newer" in translator.open(job)
+    assert journal.read_text() == '{"format": 2}'
     for path, use in (
-        (journal, lambda: window.open(job)),
         (barred, lambda: bar("acme", [letter])),
         (outbox, lambda: Outbox("acme")),
     ):

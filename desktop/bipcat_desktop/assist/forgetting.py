@@ -19,7 +19,7 @@ _SCRATCH_MARK = "~"
 def forget(
     profile: Profile, *, document_id: str = "", segment_id: str = "", source: str = "", event: int = 0
 ) -> int:
-    """As `Profile.forget`, and the count includes confirmations that were still on their way."""
+    """As `Profile.forget`, and the count includes feedback that was still on its way."""
     with barring_what_goes(profile) as held:
         named = next(((item.document_id, item.segment_id) for item in held if item.event == event), None)
 
@@ -55,9 +55,7 @@ def barring_what_goes(profile: Profile) -> Iterator[list[Feedback]]:
 
 def bar(profile: str, gone: Iterable[Feedback | Letter]) -> None:
     """Keeps these translations from being learned unasked. Only their digests are stored."""
-    digests = {
-        _digest(item.source, item.target) for item in gone if isinstance(item, Letter) or item.reward is None
-    }
+    digests = {_digest(item.source, item.target) for item in gone if item.reward is None}
     if digests and not profile.startswith(_SCRATCH_MARK):
         path = _path(profile)
         with FileLock(path.with_name("writing.lock")), replacing(path, private=True) as file:

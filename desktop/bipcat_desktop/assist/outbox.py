@@ -1,4 +1,4 @@
-"""Confirmations that the server has not yet acknowledged. They outlast the window."""
+"""Feedback that the server has not yet acknowledged. It outlasts the window."""
 
 import json
 import sqlite3
@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from bipcat import BipcatError, Content
 from bipcat.home import data_folder
-from bipcat_desktop.assist.stored import FORMAT, check_format, decode, encode, profile_key
+from bipcat_desktop.assist.stored import check_format, decode, encode, profile_key
+
+_FORMAT = 2
+"""Format 1 had no ratings. Its rows are read as they are."""
 
 _SCHEMA = f"""
-    PRAGMA user_version = {FORMAT};
+    PRAGMA user_version = {_FORMAT};
     CREATE TABLE IF NOT EXISTS letters (
         id TEXT PRIMARY KEY, profile TEXT, server TEXT, document TEXT, segment TEXT, body TEXT,
         UNIQUE (profile, server, document, segment) ON CONFLICT REPLACE
@@ -27,35 +30,43 @@ class Letter(NamedTuple):
     target: Content
     languages: tuple[str | None, str | None]
     undone: bool
-    """It takes this confirmation back."""
+    """It takes this feedback back."""
     feedback_id: str
+    reward: float | None = None
+    """None for a confirmation."""
+
+    @property
+    def key(self) -> str:
+        """A rating and its taking back share their feedback id."""
+        return self.feedback_id + "-" * (self.undone and self.reward is not None)
 
 
 class Outbox:
-    """A segment's later letter replaces its earlier one, so a stale one is never delivered last."""
+    """A segment's later confirmation replaces its earlier one, so a stale one is never delivered last."""
 
     def __init__(self, profile: str, server: str | None = None) -> None:
         self._profile, self._server = profile_key(profile), server or ""
         self._path = data_folder() / "outbox.sqlite"
         with self._database() as database:
-            check_format(database.execute("PRAGMA user_version").fetchone()[0], self._path)
+            check_format(database.execute("PRAGMA user_version").fetchone()[0], self._path, _FORMAT)
             database.executescript(_SCHEMA)
 
     def add(self, letter: Letter) -> None:
-        body = json.dumps([encode(letter.source), encode(letter.target), letter.languages, letter.undone])
-        row = (letter.feedback_id, self._profile, self._server, letter.document_id, letter.segment_id, body)
+        body = [encode(letter.source), encode(letter.target), letter.languages, letter.undone]
+        # A rating replaces nothing, so its segment is in the body and the column is NULL.
+        rated = [] if letter.reward is None else [letter.segment_id, letter.reward]
+        place = letter.document_id, None if rated else letter.segment_id
+        row = (letter.key, self._profile, self._server, *place, json.dumps(body + rated))
         with self._database() as database:
             database.execute("INSERT INTO letters VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def holds(self, letter: Letter) -> bool:
         with self._database() as database:
-            return bool(
-                database.execute("SELECT 1 FROM letters WHERE id = ?", (letter.feedback_id,)).fetchall()
-            )
+            return bool(database.execute("SELECT 1 FROM letters WHERE id = ?", (letter.key,)).fetchall())
 
     def remove(self, letter: Letter) -> None:
         with self._database() as database:
-            database.execute("DELETE FROM letters WHERE id = ?", (letter.feedback_id,))
+            database.execute("DELETE FROM letters WHERE id = ?", (letter.key,))
 
     def letters(self, *, any_server: bool = False) -> Iterator[Letter]:
         """The oldest first."""
@@ -65,17 +76,17 @@ class Outbox:
                 "ORDER BY rowid",
                 (self._profile, self._server, any_server),
             ).fetchall()
-        for feedback_id, document_id, segment_id, body in rows:
-            source, target, languages, undone = json.loads(body)
-            yield Letter(
-                document_id, segment_id, decode(source), decode(target), languages, undone, feedback_id
-            )
+        for key, document_id, segment_id, body in rows:
+            source, target, languages, undone, *rated = json.loads(body)
+            segment_id, reward = rated or (segment_id, None)
+            sides = decode(source), decode(target)
+            yield Letter(document_id, segment_id, *sides, languages, undone, key.rstrip("-"), reward)
 
     def erase(self, selects: Callable[[Letter], bool]) -> list[Letter]:
         """Whichever server they are for, as one server has many spellings of its address."""
         chosen = list(filter(selects, self.letters(any_server=True)))
         with self._database() as database:
-            database.executemany("DELETE FROM letters WHERE id = ?", [(each.feedback_id,) for each in chosen])
+            database.executemany("DELETE FROM letters WHERE id = ?", [(each.key,) for each in chosen])
             database.execute("VACUUM")  # rows that have moved between pages can leave copies behind
         return chosen
 

@@ -11,8 +11,8 @@ from bipcat import Code, CodeKind, Conflict, Content
 FORMAT = 1
 
 
-def check_format(found: int, path: Path) -> None:
-    if found > FORMAT:
+def check_format(found: int, path: Path, newest: int = FORMAT) -> None:
+    if found > newest:
         raise Conflict(f"{path} was written by a newer release of BipCAT; please update")
 
 

@@ -35,6 +35,14 @@ class Segment(NamedTuple):
     def editable(self) -> bool:
         return not self.locked and self.state is not State.APPROVED
 
+    def edited(self, target: Content, state: State, machine: bool) -> "Segment":
+        """An empty target is always open, and machine output always a draft."""
+        if not target:
+            state, machine = State.OPEN, False
+        elif machine or (state is State.OPEN and target != self.source):
+            state = State.DRAFT
+        return self._replace(target=target, state=state, machine=machine)
+
 
 new_segment = partial(tuple.__new__, Segment)
 """A segment from all its fields, in half the constructor's time."""
@@ -97,13 +105,8 @@ class Document(ABC):
         return f"{self.path.name}#{disk.digest(''.join(text.split()))[:12]}"
 
     def update(self, index: int, target: str | Content, state: State, *, machine: bool = False) -> None:
-        """Sets a target. An empty one is always open, and machine output always a draft."""
-        old, target = self.segments[index], Content(target)
-        if not target:
-            state, machine = State.OPEN, False
-        elif machine or (state is State.OPEN and target != old.source):
-            state = State.DRAFT
-        new = old._replace(target=target, state=state, machine=machine)
+        old = self.segments[index]
+        new = old.edited(Content(target), state, machine)
         if new == old:
             return
         if not old.editable:

@@ -4,13 +4,14 @@ import signal
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Signal
+from PySide6.QtCore import QEvent, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
+from bipcat import BipcatError
 from bipcat_desktop.editor.view.theme import LOGO
-from bipcat_desktop.editor.window import Window
-from bipcat_desktop.editor.work.engine import Client
+from bipcat_desktop.editor.window import NOTICEABLE_MILLISECONDS, Window
+from bipcat_desktop.editor.work.link import Client
 
 
 class _Application(QApplication):
@@ -41,8 +42,20 @@ def run(
     sys.setswitchinterval(0.001)  # a busy worker must hand the interpreter back before a keystroke is felt
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C; the journal keeps the work
     window = Window(Client(profile, source_language, target_language, model, server))
-    app.file_chosen.connect(window.try_to_open)
+    app.file_chosen.connect(window.open)
+    failures: list[str] = []
+
+    def give_up(reason: str) -> None:
+        failures.append(reason)
+        app.exit()
+
     if path:
-        (window.open if terminal else window.try_to_open)(path)
-    window.show()
-    return app.exec()
+        # A file that opens or fails at once does so before the start page can flash by.
+        QTimer.singleShot(0, window, lambda: window.opening.start(path, give_up if terminal else None))
+        QTimer.singleShot(NOTICEABLE_MILLISECONDS, window, window.show)
+    else:
+        window.show()
+    status = app.exec()
+    if failures:
+        raise BipcatError(failures[0])
+    return status

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QInputDialog
 
 from bipcat_desktop.editor.view.controls import Banner
 from bipcat_desktop.editor.work import preferences
-from bipcat_desktop.editor.work.engine import Client
+from bipcat_desktop.editor.work.link import Client
 from bipcat_desktop.editor.work.worker import Worker
 from bipcat_desktop.headless.bridge import PORT
 

@@ -13,7 +13,7 @@ import bipcat
 from bipcat import InvalidInput, ModelInfo, ProfileInfo
 from bipcat.languages import match, normalise
 from bipcat_desktop.editor.view.controls import button, column, label, row
-from bipcat_desktop.editor.work.engine import Client
+from bipcat_desktop.editor.work.link import Client
 from bipcat_desktop.editor.work.worker import Worker
 
 

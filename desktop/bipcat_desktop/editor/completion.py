@@ -8,15 +8,16 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from bipcat import Content, Mode, Span, Suggestion, Term
+from bipcat_desktop.assist.outbox import Letter
 from bipcat_desktop.editor.offer import Offer
 from bipcat_desktop.editor.view.controls import Commands, choose
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.page import Mark
-from bipcat_desktop.editor.work.engine import Engine, Status, Ticket
+from bipcat_desktop.editor.work.engine import Engine, Status
 from bipcat_desktop.editor.work.job import draft, is_finished, is_open
+from bipcat_desktop.editor.work.link import Ticket
 from bipcat_desktop.editor.work.worker import Task
 
-_LOW_REWARD = 0.5
 _SEGMENTS_AHEAD = 2
 _ROWS_SEARCHED_AHEAD = 50
 
@@ -30,8 +31,7 @@ class Way(Enum):
 class _Rating(NamedTuple):
     ticket: Ticket
     offer: Offer
-    reward: float
-    feedback_id: str
+    letter: Letter
 
 
 class Completion(QObject):
@@ -135,14 +135,15 @@ class Completion(QObject):
         self._engine.alternatives(ticket, prefix, show)
 
     def rate(self, reward: float) -> None:
-        offer, ticket = self.offer, self._ticket
-        if not (offer and ticket and offer.can_be_rated(self._target.content)):
+        offer, ticket, info = self.offer, self._ticket, self._engine.info
+        if not (offer and ticket and info and offer.can_be_rated(self._target.content)):
             return
         offer.rated = True
         round_over = self.way is Way.GUIDED and offer.suggestion.finished
-        again = not round_over and (self.way is Way.GUIDED or reward < _LOW_REWARD)
-        name = self._engine.rate(ticket, offer.suggestion, reward, self._once_heard(ticket, again=again))
-        self._rating = _Rating(ticket, offer, reward, name)
+        again = not round_over and (self.way is Way.GUIDED or reward < info.settings.mu)
+        heard = self._once_heard(ticket, again=again)
+        letter = self._engine.rate(ticket, offer.suggestion, offer.judged, reward, heard)
+        self._rating = _Rating(ticket, offer, letter)
         if round_over:
             self._resting = True
             if offer.grey(self._target.content):
@@ -153,9 +154,7 @@ class Completion(QObject):
         if rating := self._rating:
             self._rating, rating.offer.rated = None, False
             again = rating.offer is not self.offer
-            self._engine.retract(
-                rating.ticket, rating.feedback_id, self._once_heard(rating.ticket, again=again)
-            )
+            self._engine.retract(rating.ticket, rating.letter, self._once_heard(rating.ticket, again=again))
             self._update()
 
     def _once_heard(self, ticket: Ticket, *, again: bool) -> Callable[[], None]:
@@ -266,4 +265,4 @@ class Completion(QObject):
             self._prompt.remind(accept_word="takes a word", accept_all="takes all", confirm="confirms")
         else:
             self._prompt.remind(confirm="confirms")
-        self._prompt.offer_take_back(self._rating.reward if self._rating else None)
+        self._prompt.offer_take_back(self._rating.letter.reward if self._rating else None)

@@ -27,6 +27,12 @@ class Offer:
         return Span(start + span.start, start + span.end) if span and not self.rated else None
 
     @property
+    def judged(self) -> Content:
+        """The target up to the end of what a rating is about."""
+        span = self.suggestion.request
+        return self.whole[: len(self.prefix) + span.end] if span else self.whole
+
+    @property
     def kept(self) -> Span:
         return Span(len(self.prefix), len(self.prefix) + self.suggestion.kept)
 
@@ -35,13 +41,16 @@ class Offer:
 
     def answers(self, typed: Content) -> bool:
         """Whether it, or the rest of its stream, serves for what is typed, so that no call is needed."""
+        if self.rated and len(self.judged) < len(typed) < len(self.whole) and typed.text[-1:].isspace():
+            return False  # the answered words are behind, and the server may have a question about the rest
         outrun = not self.suggestion.final and typed.startswith(self.whole)
         return typed.startswith(self.prefix) and (self.whole.startswith(typed) or outrun)
 
     def can_be_rated(self, typed: Content) -> bool:
         """Whether the words that a rating would judge are still on the screen."""
-        judged = self.whole[: self.question.end] if self.question else self.whole
-        shown = typed.startswith(self.prefix) and (self.whole.startswith(typed) or typed.startswith(judged))
+        shown = typed.startswith(self.prefix) and (
+            self.whole.startswith(typed) or typed.startswith(self.judged)
+        )
         return shown and self.suggestion.final and bool(self.suggestion.content) and not self.rated
 
     def next_word(self, typed: Content) -> Content:

@@ -9,20 +9,25 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QWidget
 
 from bipcat import Content
 from bipcat_desktop.assist.words import CODE, flat
+from bipcat_desktop.documents import Segment
 from bipcat_desktop.editor.view.controls import button, counted, field, named, row
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.page import Mark
 from bipcat_desktop.editor.view.rows import Remarks
-from bipcat_desktop.editor.work.job import Job, draft, is_finished, is_open
+from bipcat_desktop.editor.work.job import Job, draft, is_finished, is_open, shown_target
+from bipcat_desktop.editor.work.worker import Worker
 
-_KINDS: dict[str, Callable[[Job, int], object]] = {
-    "All segments": lambda job, index: True,
-    "Open": lambda job, index: is_open(job.segments[index]),
-    "Machine drafts": lambda job, index: job.segments[index].machine,
-    "Confirmed": lambda job, index: is_finished(job.segments[index]),
-    "Locked": lambda job, index: job.segments[index].locked,
-    "With notes": lambda job, index: job.segments[index].notes,
-    "Repetitions": lambda job, index: job.is_repeated(index),
+_FILTERED_AT_ONCE = 2000
+"""Segments. Up to here it takes less time than a keystroke does, so the next key finds the new rows."""
+
+_KINDS: dict[str, Callable[[Job, Segment], object]] = {
+    "All segments": lambda job, segment: True,
+    "Open": lambda job, segment: is_open(segment),
+    "Machine drafts": lambda job, segment: segment.machine,
+    "Confirmed": lambda job, segment: is_finished(segment),
+    "Locked": lambda job, segment: segment.locked,
+    "With notes": lambda job, segment: segment.notes,
+    "Repetitions": Job.is_repeated,
 }
 
 
@@ -45,16 +50,16 @@ def _remarks(pattern: re.Pattern[str] | None, job: Job, index: int) -> Remarks:
     return Remarks(marks(job.segments[index].source), marks(job.target(index)))
 
 
-def _holds(pattern: re.Pattern[str], job: Job, index: int) -> bool:
-    return any(pattern.search(flat(content)) for content in (job.segments[index].source, job.target(index)))
+def _holds(pattern: re.Pattern[str], segment: Segment) -> bool:
+    return any(pattern.search(flat(content)) for content in (segment.source, shown_target(segment)))
 
 
 class Filter(QWidget):
     """A row that stops fitting while it is edited stays until the filter is changed."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, worker: Worker) -> None:
         super().__init__()
-        self._grid = grid
+        self._grid, self._worker = grid, worker
         self._pattern: re.Pattern[str] | None = None
         self.text = field("Filter source and target")
         self.text.setMinimumWidth(220)
@@ -62,26 +67,37 @@ class Filter(QWidget):
         self.kind.addItems(list(_KINDS))
         self.setLayout(row(self.text, self.kind))
         self._pause = QTimer(self, singleShot=True, interval=200)
-        self._pause.timeout.connect(self.apply)
+        self._pause.timeout.connect(self._apply)
         self.text.textChanged.connect(lambda: self._pause.start())
-        self.text.returnPressed.connect(self._finish)
-        self.kind.currentIndexChanged.connect(self.apply)
+        self.text.returnPressed.connect(lambda: self._apply(finish=True))
+        self.kind.currentIndexChanged.connect(lambda: self._apply())
         grid.painter.remarkers.append(lambda index: _remarks(self._pattern, grid.job, index))
 
     def begin(self) -> None:
         self.text.setFocus()
         self.text.selectAll()
 
-    def apply(self) -> None:
-        self._pause.stop()
-        job, fits = self._grid.job, _KINDS[self.kind.currentText()]
-        self._pattern = pattern = _pattern(self.text.text())
-        indexes = [index for index in range(len(job.segments)) if fits(job, index)]
-        self._grid.show_only([index for index in indexes if not pattern or _holds(pattern, job, index)])
+    def apply_at_once(self) -> None:
+        self._apply(at_once=True)
 
-    def _finish(self) -> None:
-        self.apply()
-        self._grid.target.setFocus()
+    def _apply(self, *, at_once: bool = False, finish: bool = False) -> None:
+        def select() -> list[int]:
+            fitting = ((index, each) for index, each in enumerate(job.segments) if fits(job, each))
+            return [index for index, each in fitting if not pattern or _holds(pattern, each)]
+
+        def show(indexes: list[int]) -> None:
+            self._pattern = pattern
+            self._grid.show_only(indexes)
+            if finish:
+                self._grid.target.setFocus()
+
+        self._pause.stop()
+        job, fits, pattern = self._grid.job, _KINDS[self.kind.currentText()], _pattern(self.text.text())
+        if at_once or len(job.segments) <= _FILTERED_AT_ONCE:
+            self._worker.cancel("filter")
+            show(select())
+        else:
+            self._worker.submit(select, show, topic="filter")
 
 
 class FindBar(QFrame):
@@ -141,7 +157,8 @@ class FindBar(QFrame):
         if not (found := pattern.search(flat(grid.target.content), start)):
             indexes = grid.rows.indexes
             order = chain(indexes[row + 1 :], indexes[: row + 1])
-            if (index := next((index for index in order if _holds(pattern, self._job, index)), None)) is None:
+            index = next((index for index in order if _holds(pattern, self._job.segments[index])), None)
+            if index is None:
                 self._tell("Not found.")
                 return
             grid.activate(index)

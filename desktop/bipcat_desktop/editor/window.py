@@ -1,6 +1,7 @@
-"""The main window: its menus, and the opening, saving and closing of jobs."""
+"""The main window: its menus, and the saving and closing of jobs."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,6 @@ from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QFont, QGuiApplication
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
-import bipcat
 from bipcat import BipcatError
 from bipcat.command import describe
 from bipcat_desktop.documents import SUFFIXES
@@ -17,33 +17,37 @@ from bipcat_desktop.editor.bridge_switch import BridgeSwitch
 from bipcat_desktop.editor.client_dialog import ClientDialog
 from bipcat_desktop.editor.keys import Keymap
 from bipcat_desktop.editor.keys_dialog import KeysDialog
-from bipcat_desktop.editor.start import StartPage, copy_sample, is_sample
+from bipcat_desktop.editor.opening import Opening
+from bipcat_desktop.editor.start import StartPage, copy_sample
 from bipcat_desktop.editor.view import theme
 from bipcat_desktop.editor.view.controls import Banner, Commands, column, pick_file
 from bipcat_desktop.editor.work import preferences
-from bipcat_desktop.editor.work.engine import Client
 from bipcat_desktop.editor.work.job import Job
-from bipcat_desktop.editor.work.worker import Worker
+from bipcat_desktop.editor.work.link import Client
+from bipcat_desktop.editor.work.worker import when_done
 from bipcat_desktop.editor.workspace import Workspace
+
+NOTICEABLE_MILLISECONDS = 200
 
 
 class Window(QMainWindow):
     def __init__(self, options: Client) -> None:
-        """`options` are the command line's. Its client and languages are for the first job alone."""
         super().__init__()
         self.workspace: Workspace | None = None
         self.keymap = Keymap(self)
         self.banner = Banner()
         self.bridge = BridgeSwitch(self.keymap.actions["bridge"], self._client)
-        self.start = StartPage(self.choose_file, self.open_sample, self.try_to_open)
-        self._options = options
-        self._waiting: Job | None = None
-        """A job whose client is not known yet."""
-        self._worker = Worker("opening")
+        self.start = StartPage(self.choose_file, self.open_sample, self.open)
+        self.opening = Opening(self, options, self.close_job, self._show_job)
+        self.opening.failed.connect(partial(self._complain, "The job was not opened"))
+        self.opening.waiting_changed.connect(self._follow_opening)
+        self.writes = 0
+        """How many saves and copies are under way."""
+        self._slow_opening = Banner()
         self._pages = QStackedWidget()
         self._pages.addWidget(self.start)
         centre = QWidget()
-        centre.setLayout(column(self.bridge, self.banner, self._pages, gap=0))
+        centre.setLayout(column(self.bridge, self.banner, self._slow_opening, self._pages, gap=0))
         self.setCentralWidget(centre)
         self.bridge.answered.connect(self._show_page)
         self.setAcceptDrops(True)
@@ -54,81 +58,53 @@ class Window(QMainWindow):
         self._show_page()
 
     def open(self, path: Path) -> None:
-        """Raises if the file cannot be had, and then the job that is open stays so."""
-        if self.workspace and path.resolve() == self.workspace.job.path:
-            return
-        job = Job(path)
-        if not self.close_job():
-            job.close()
-            return
-        self._waiting = job
-        options, document = self._options, job.document
-        self._options = Client(model=options.model, server=options.server)
-        known = preferences.jobs().get(str(job.path), {})
-        # Another client's job may since have been saved under the same name.
-        remembered = known.get("id") == job.fingerprint and options.allows(
-            known["profile"], *known["languages"]
-        )
-        own = document.source_language, document.target_language
-        fallback = known["languages"] if remembered else own if document.bilingual else (None, None)
-        client = options.between(*fallback)
-        if is_sample(path) and not options.profile:
-            self._begin(replace(options, source_language=own[0], target_language=own[1]))
-        elif remembered:
-            self._begin(replace(client, profile=known["profile"]))
-        elif not client.profile:
-            self._ask_for_client(client.between(*own))
-        elif all(client.languages):
-            self._begin(client)
-        else:
-            self._look_up_languages(client, own)
-
-    def try_to_open(self, path: Path) -> None:
-        self._attempt(partial(self.open, path), "The job was not opened")
+        """If the file cannot be had, the job that is open stays so."""
+        if not (self.workspace and path.resolve() == self.workspace.job.path):
+            self.opening.start(path)
 
     def open_sample(self) -> None:
         """No client's model learns from it, whatever the command line named."""
-        self._options = replace(self._options, profile=None)
+        self.opening.options = replace(self.opening.options, profile=None)
         self._attempt(lambda: self.open(copy_sample()), "The sample was not opened")
 
     def choose_file(self) -> None:
-        pick_file(self, "Open a job", SUFFIXES, self.try_to_open)
+        pick_file(self, "Open a job", SUFFIXES, self.open)
 
-    def save(self) -> bool:
-        if not self.workspace:
-            return False
-        try:
-            written = self.workspace.job.save()
-        except (BipcatError, OSError) as error:
-            choices = {"Try again": self.save, "Save a copy…": self.choose_copy}
-            self.banner.say(f"Not saved: {describe(error)}. Your work is still here.", choices, trouble=True)
-            return False
-        self.banner.hide()
-        self.workspace.tell(f"Saved {written}")
-        return True
+    def save(self) -> None:
+        if self.workspace:
+            self.workspace.tell("Saving…")
+            self._await(self.workspace.job.save(), self._report_save)
 
     def choose_copy(self) -> None:
         assert self.workspace
         job, language = self.workspace.job, self.workspace.languages[1]
 
-        def export(path: Path) -> None:
-            if self._attempt(partial(job.export, path), "The copy was not saved"):
-                self.banner.say(f"Saved a copy as {path}")
+        def report(writing: Future[Path]) -> None:
+            self._attempt(
+                lambda: self.banner.say(f"Saved a copy as {writing.result()}"), "The copy was not saved"
+            )
 
         name = job.path.with_stem(f"{job.path.stem}.{language}")
-        pick_file(self, "Save a copy", [job.path.suffix], export, save_as=name)
+        pick_file(
+            self,
+            "Save a copy",
+            [job.path.suffix],
+            lambda path: self._await(job.export(path), report),
+            save_as=name,
+        )
 
     def close_job(self) -> bool:
         """Returns False if the translator, or a failed save, keeps the job open."""
-        self._drop_waiting()
         if workspace := self.workspace:
-            answer = self._ask_to_save(workspace.job) if workspace.job.document.modified else None
+            job = workspace.job
+            job.finish_writing()
+            answer = self._ask_to_save(job) if job.modified else None
             buttons = QMessageBox.StandardButton
-            if answer == buttons.Cancel or (answer == buttons.Save and not self.save()):
+            if answer == buttons.Cancel or (answer == buttons.Save and not self._report_save(job.save())):
                 return False
             self.workspace = None
             workspace.stop()
-            workspace.job.close(discard=answer == buttons.Discard)
+            job.close(discard=answer == buttons.Discard)
             self._pages.removeWidget(workspace)
             workspace.deleteLater()
         self.banner.hide()
@@ -140,10 +116,10 @@ class Window(QMainWindow):
         job = self.workspace.job
 
         def switch(client: Client) -> None:
-            if self.save() and self.close_job():
-                self._options = client
+            if self._report_save(job.save()) and self.close_job():
+                self.opening.options = client
                 preferences.remember_job(job.path, profile=client.profile)
-                self.try_to_open(job.path)
+                self.open(job.path)
 
         client = replace(self.workspace.engine.client, profile=None)
         dialog = ClientDialog(self, job.path.name, client, (True, True))
@@ -153,7 +129,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.close_job())
         if event.isAccepted():
-            self._worker.stop()
+            self.opening.stop()
             self.bridge.stop()
             preferences.keep("geometry", bytes(self.saveGeometry().toHex().data()).decode())
 
@@ -163,75 +139,58 @@ class Window(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         # Later, so that a question does not hold up the program that the file was dragged from.
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        self._worker.post(self.try_to_open, paths[0])
+        QTimer.singleShot(0, self, lambda: self.open(paths[0]))
 
     def _client(self) -> Client:
-        return self.workspace.engine.client if self.workspace else self._options
+        return self.workspace.engine.client if self.workspace else self.opening.options
 
-    def _attempt(self, action: Callable[[], object], failure: str) -> bool:
+    def _attempt(self, action: Callable[[], object], failure: str) -> None:
         try:
             action()
         except (BipcatError, OSError) as error:
-            self.banner.say(f"{failure}: {describe(error)}", trouble=True)
+            self._complain(failure, describe(error))
+
+    def _complain(self, failure: str, reason: str) -> None:
+        self.banner.say(f"{failure}: {reason}", trouble=True)
+
+    def _await(self, writing: Future[Path], report: Callable[[Future[Path]], object]) -> None:
+        def finish() -> None:
+            self.writes -= 1
+            if self.workspace is workspace:
+                report(writing)
+
+        workspace = self.workspace
+        self.writes += 1
+        when_done(writing, finish)
+
+    def _report_save(self, writing: Future[Path]) -> bool:
+        """Waits for the save if need be, and returns whether it succeeded."""
+        assert self.workspace
+        try:
+            self.workspace.tell(f"Saved {writing.result()}")
+        except (BipcatError, OSError) as error:
+            self.workspace.tell("")
+            choices = {"Try again": self.save, "Save a copy…": self.choose_copy}
+            self.banner.say(f"Not saved: {describe(error)}. Your work is still here.", choices, trouble=True)
             return False
+        self.banner.hide()
         return True
 
-    def _look_up_languages(self, client: Client, hints: tuple[str | None, str | None]) -> None:
-        def fetch() -> Client:
-            with bipcat.connect(client.server) as server:
-                profile = server.stored_profile(client.profile or "")
-            return client.between(profile.source_language, profile.target_language)
+    def _follow_opening(self) -> None:
+        def admit() -> None:
+            if path := self.opening.waiting:
+                self._slow_opening.say(f"Opening {path.name}…", {"Cancel": self.opening.cancel})
 
-        def settle(found: Client) -> None:
-            if all(found.languages):
-                self._try_to_begin(found)
-            else:
-                self.banner.hide()
-                self._ask_for_client(found)
+        self._slow_opening.hide()
+        QTimer.singleShot(NOTICEABLE_MILLISECONDS, self, admit)
 
-        self.banner.say("Opening…", {})
-        self._worker.submit(fetch, settle, lambda _: settle(client.between(*hints)), topic="languages")
-
-    def _ask_for_client(self, client: Client) -> None:
-        assert self._waiting
-        document = self._waiting.document
-        source, target = (
-            document.bilingual and bool(tag) for tag in (document.source_language, document.target_language)
-        )
-        dialog = ClientDialog(self, document.path.name, client, (source, target))
-        dialog.chosen.connect(self._try_to_begin)
-        dialog.rejected.connect(self._drop_waiting)
-        QTimer.singleShot(0, dialog, dialog.open)  # once the window that it belongs to is on the screen
-
-    def _try_to_begin(self, client: Client) -> None:
-        self._attempt(partial(self._begin, client), "The job was not opened")
-
-    def _begin(self, client: Client) -> None:
-        job, (source, target) = self._waiting, client.languages
-        assert job and source and target
-        try:
-            restored = job.begin(source, target)
-            self.workspace = Workspace(job, client, self.keymap, restored)
-        except BaseException:
-            self._drop_waiting()
-            self._show_page()
-            raise
-        self._waiting = None
-        preferences.remember_job(
-            job.path, id=job.fingerprint, profile=client.profile, languages=[source, target]
-        )
+    def _show_job(self, job: Job, client: Client) -> None:
+        self.workspace = Workspace(job, client, self.keymap)
         job.changed.connect(self._show_title)
         job.saved.connect(self._show_title)
         self._pages.addWidget(self.workspace)
-        self.banner.hide()
         self.workspace.dress(self._font())
         self._show_page()
-
-    def _drop_waiting(self) -> None:
-        self._worker.cancel("languages")
-        if self._waiting:
-            self._waiting.close()
-            self._waiting = None
 
     def _ask_to_save(self, job: Job) -> int:
         buttons = QMessageBox.StandardButton
@@ -271,7 +230,7 @@ class Window(QMainWindow):
     def _show_title(self) -> None:
         job = self.workspace.job if self.workspace else None
         self.setWindowTitle(f"{job.path.name}[*] – BipCAT" if job else "BipCAT[*]")
-        self.setWindowModified(bool(job and job.document.modified))
+        self.setWindowModified(bool(job and job.modified))
 
     def _set(self, preference: str, value: object) -> None:
         self._attempt(partial(preferences.put, preference, value), "The setting was not kept")

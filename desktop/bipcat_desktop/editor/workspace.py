@@ -22,8 +22,9 @@ from bipcat_desktop.editor.view.controls import Banner, Commands, Widget, column
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.work import preferences
 from bipcat_desktop.editor.work.aids import Aids
-from bipcat_desktop.editor.work.engine import Client, Engine, Status
+from bipcat_desktop.editor.work.engine import Engine, Status
 from bipcat_desktop.editor.work.job import Job, is_open
+from bipcat_desktop.editor.work.link import Client
 
 _MESSAGE_MILLISECONDS = 8000
 _WAYS = {
@@ -34,13 +35,14 @@ _WAYS = {
 
 
 class Workspace(QWidget):
-    def __init__(self, job: Job, client: Client, keymap: Keymap, restored: int) -> None:
+    def __init__(self, job: Job, client: Client, keymap: Keymap) -> None:
         source, target = client.languages
         assert source and target
         # What can fail comes first, so that a failure leaves nothing running.
         resources = Resources(client.profile, source, target)
         engine = Engine(client)
         super().__init__()
+        restored = job.restore()
         self.job, self.engine, self.languages = job, engine, (source, target)
         self.aids = Aids(job, resources, engine, self.languages)
         for part in (self.engine, self.aids):
@@ -48,7 +50,7 @@ class Workspace(QWidget):
         self.grid = grid = Grid(job, self.languages, keymap)
         self.completion = Completion(grid, engine, resources.glossary.terms_in)
         self.editing = Editing(grid, self.tell)
-        self.filter, self.find_bar = Filter(grid), FindBar(grid, self.tell)
+        self.filter, self.find_bar = Filter(grid, self.aids.lookups), FindBar(grid, self.tell)
         self.notice, self.model_notice = Banner(), Banner()
         self.pretranslation = Pretranslation(job, engine, self.aids)
         self.matches = MatchesPanel(grid, self.aids, self.editing, keymap)
@@ -162,7 +164,7 @@ class Workspace(QWidget):
     def _wire(self) -> None:
         self.completion.way_changed.connect(self._show_way)
         self.job.changed.connect(self._show_progress)
-        self.job.reshaped.connect(self.filter.apply)
+        self.job.reshaped.connect(self.filter.apply_at_once)
         self.grid.rows.modelReset.connect(self._show_progress)
         for banner in (self.model_notice, self.notice, self.pretranslation):
             banner.answered.connect(self.grid.target.setFocus)

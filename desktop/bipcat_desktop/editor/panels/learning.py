@@ -6,17 +6,27 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
-from bipcat import Feedback, Profile
+from bipcat import Feedback, Profile, Settings
 from bipcat_desktop.assist.forgetting import forget
 from bipcat_desktop.editor.panels.cards import Card, Cards
+from bipcat_desktop.editor.panels.retraining import RetrainingBox
 from bipcat_desktop.editor.view.controls import button, column, counted, label, named, row
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.theme import colours
 from bipcat_desktop.editor.work.aids import Aids
 from bipcat_desktop.editor.work.engine import Engine, Status
 
-_ASKING = {"Never ask": 0.0, "Ask rarely": 0.15, "Ask sometimes": 0.5, "Ask often": 1.0}
+_USUAL = Settings().prompts_per_segment
+_ASKING = {
+    "Never ask": 0.0,
+    "Ask rarely": _USUAL / 10,
+    "Ask sometimes": _USUAL / 3,
+    "Ask often": _USUAL,
+    "Ask very often": 2 * _USUAL,
+}
 """Ratings asked for in a segment."""
+_DISTRUSTED = 0.2
+"""A new profile's trust is a half, and a careful rater's first ratings can take it somewhat lower."""
 _FEEDBACK_LISTED = 30
 _SEGMENTS_AVERAGED = 10
 _POINTS = 200
@@ -69,12 +79,22 @@ class LearningPanel(QWidget):
         self.pause = named(QCheckBox("Pause learning"), "Pause learning")
         self.asking = named(QComboBox(), "How often to ask for a rating")
         self.asking.addItems(list(_ASKING))
+        self.distrust = label(
+            "Recent ratings seem unrelated to how good the suggestions were, so they count for little. "
+            "Careful ratings, low and high, win their weight back.",
+            "warning",
+            wrap=True,
+        )
+        self.distrust.hide()
+        self.retraining = RetrainingBox(engine)
         self.list = Cards("Learned lately", grid.right_to_left)
         self.forget = button("Forget", self._forget)
         self.setLayout(
             column(
                 self.about,
+                self.distrust,
                 row(self.pause, None, self.asking),
+                self.retraining,
                 self.savings,
                 self.plot,
                 row(label("Learned lately", "heading"), None, self.forget),
@@ -138,6 +158,7 @@ class LearningPanel(QWidget):
             info.notice,
         )
         self.about.setText("\n".join(filter(None, lines)))
+        self.distrust.setVisible(info.trust < _DISTRUSTED)
         self.pause.setChecked(info.settings.paused)
         rate = info.settings.prompts_per_segment
         self.asking.setCurrentText(min(_ASKING, key=lambda text: abs(_ASKING[text] - rate)))

@@ -50,6 +50,7 @@ QMenuBar, QStatusBar {{ background: {window}; }}
 QStatusBar {{ border-top: 1px solid {line}; color: {muted}; }}
 QStatusBar::item {{ border: none; }}
 QLabel[role="muted"] {{ color: {muted}; }}
+QLabel[role="warning"] {{ color: {doubt}; }}
 QLabel[role="heading"] {{ font-weight: 600; }}
 QFrame[role="bar"] {{ border-bottom: 1px solid {line}; }}
 QFrame[role="news"] {{ background: {active}; border-bottom: 1px solid {line}; }}

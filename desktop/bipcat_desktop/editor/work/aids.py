@@ -1,14 +1,13 @@
 """The memory, glossary and checks of one job, kept in step with it. Nothing slow runs on the window's thread."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from bipcat import Feedback, Pair, Profile
 from bipcat_desktop import documents
-from bipcat_desktop.assist import Checker, Consistency, Finding, Resources, Speller, TranslationMemory
+from bipcat_desktop.assist import Checker, Finding, Resources, Speller, TranslationMemory
 from bipcat_desktop.editor.work.engine import Engine, Status
 from bipcat_desktop.editor.work.job import Job
 from bipcat_desktop.editor.work.worker import Worker
@@ -28,13 +27,10 @@ class Aids(QObject):
         self.lookups, self.loader = Worker("lookups"), Worker("loader")
         self._job, self._engine = job, engine
         self._set_speller(None)
-        self._survey()
         self.loader.submit(lambda: Speller.find(languages[1]), self._set_speller, self.failed.emit)
         self.loader.submit(self._add_finished, self._announce)
         for path in resources.memories:
             self.loader.submit(lambda path=path: self._read(path), self._announce, self.failed.emit)  # type: ignore[misc]
-        job.changed.connect(self._follow)
-        job.reshaped.connect(self._survey)
         job.confirmed.connect(self._add_confirmed)
         job.unconfirmed.connect(self._drop_unconfirmed)
         engine.status_changed.connect(self.reload_confirmed)
@@ -43,7 +39,9 @@ class Aids(QObject):
         segment = self._job.segments[index]
         if not segment.editable:
             return []
-        return self.checker.check(segment.source, self._job.target(index)) + self._consistency.check(index)
+        return self.checker.check(segment.source, self._job.target(index)) + self._job.consistency.check(
+            index
+        )
 
     def reload_confirmed(self) -> None:
         """Takes the confirmed work from the profile again, as is needed after forgetting."""
@@ -87,11 +85,7 @@ class Aids(QObject):
 
     def _add_finished(self) -> None:
         """The job's own work gives matches even with no server."""
-        segments = enumerate(list(self._job.segments))
-        with suppress(IndexError):  # the translator has merged two segments meanwhile
-            self.memory.add(
-                self._pair(each) for index, each in segments if self._job.document.is_finished(index)
-            )
+        self.memory.add(map(self._pair, self._job.finished()))
 
     def _add_confirmed(self, index: int) -> None:
         self.memory.add([self._pair(self._job.segments[index])])
@@ -108,11 +102,3 @@ class Aids(QObject):
         self.checker = Checker(*self.languages, self.resources.glossary, speller, self.resources.words)
         if speller:
             self.checks_changed.emit()
-
-    def _survey(self) -> None:
-        self._consistency = Consistency()
-        self._follow([index for index, segment in enumerate(self._job.segments) if segment.target])
-
-    def _follow(self, indexes: list[int]) -> None:
-        for index in indexes:
-            self._consistency.update(index, self._job.segments[index].source, self._job.target(index))

@@ -2,90 +2,40 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import closing, contextmanager, suppress
 from enum import Enum
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 import bipcat
-from bipcat import BipcatError, Content, Mode, OpenSegment, Profile, ServerUnavailable, Suggestion, Term
+from bipcat import (
+    BipcatError,
+    Content,
+    InvalidInput,
+    Mode,
+    NotFound,
+    Profile,
+    Retraining,
+    ServerUnavailable,
+    Suggestion,
+    Term,
+    Verdict,
+)
 from bipcat.command import describe
-from bipcat.languages import match
 from bipcat_desktop.assist.outbox import Letter, Outbox, new_id
+from bipcat_desktop.editor.work.link import Client, Link, Ticket
 from bipcat_desktop.editor.work.worker import Task, Worker
 
 _LONGEST_PAUSE_SECONDS = 30
 _FAREWELL_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Client:
-    """Whose model to use. With no profile it is a scratch one, which keeps nothing."""
-
-    profile: str | None = None
-    source_language: str | None = None
-    target_language: str | None = None
-    model: str | None = None
-    server: str | None = None
-
-    @property
-    def languages(self) -> tuple[str | None, str | None]:
-        return self.source_language, self.target_language
-
-    def allows(self, profile: str | None, source: str, target: str) -> bool:
-        """Whether all that it names agrees with these."""
-        agree = all(match(own or tag, tag) for own, tag in zip(self.languages, (source, target), strict=True))
-        return agree and self.profile in (None, profile)
-
-    def between(self, source: str | None, target: str | None) -> "Client":
-        """Fills in the languages that are not known yet."""
-        source, target = self.source_language or source, self.target_language or target
-        return replace(self, source_language=source, target_language=target)
-
-
-class Ticket(NamedTuple):
-    """All that it takes to open a segment, also on a server that has just started again."""
-
-    source: Content
-    document_id: str
-    segment_id: str
-    terms: tuple[Term, ...] = ()
-
-
 class Status(Enum):
     STARTING = "Starting the model…"
     READY = "Ready"
     OFFLINE = "No suggestions"
-
-
-@dataclass
-class _Link:
-    server: bipcat.Server
-    profile: Profile
-    segments: dict[Ticket, OpenSegment] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-    def segment(self, ticket: Ticket) -> OpenSegment:
-        with self.lock:
-            if ticket not in self.segments:
-                self.segments[ticket] = self.profile.segment(**ticket._asdict())
-            return self.segments[ticket]
-
-    def release(self, ticket: Ticket) -> None:
-        with self.lock:
-            segment = self.segments.pop(ticket, None)
-        if segment:
-            segment.close()
-
-
-def _unteach(profile: Profile, letter: Letter) -> None:
-    """A confirmation that the profile never took, as when it is paused, must not cost it an earlier one."""
-    taught = letter.document_id, letter.segment_id, letter.target.text, None
-    if any((i.document_id, i.segment_id, i.target.text, i.reward) == taught for i in profile.feedback()):
-        profile.forget(document_id=letter.document_id, segment_id=letter.segment_id)
 
 
 class Engine(QObject):
@@ -102,12 +52,13 @@ class Engine(QObject):
         self.status, self.reason = Status.STARTING, ""
         self.info: bipcat.ProfileInfo | None = None
         self._outbox = Outbox(client.profile, client.server) if client.profile else None
-        self._link: _Link | None = None
+        self._link: Link | None = None
         self._wanted: Sequence[Ticket] = ()
         self._wake = threading.Event()
         self._closed = self.download_cancelled = False
         waiting = list(self._outbox.letters()) if self._outbox else []
-        self._suggestions, self._feedback, self._chores = map(Worker, ("suggestions", "feedback", "chores"))
+        self._workers = list(map(Worker, ("suggestions", "feedback", "chores", "retraining")))
+        self._suggestions, self._feedback, self._chores, self._retraining = self._workers
         self._feedback.submit(self._connect)  # only this worker connects, so feedback stays in order
         for letter in waiting:
             self._send(letter, self._outbox)
@@ -137,8 +88,11 @@ class Engine(QObject):
         """Replaces any earlier request."""
 
         def stream() -> Iterator[Suggestion]:
-            with self._linked() as link:
-                yield from link.segment(ticket).stream(prefix, mode)
+            with self._linked() as link, closing(link.segment(ticket).stream(prefix, mode)) as suggestions:
+                for suggestion in suggestions:
+                    if suggestion.final:
+                        link.offered.add(suggestion.id)
+                    yield suggestion
 
         return self._suggestions.submit(stream, done, failed, topic="suggestion")
 
@@ -149,25 +103,48 @@ class Engine(QObject):
 
         return self._suggestions.submit(ask, done, self.refused.emit, topic="alternatives")
 
-    def rate(self, ticket: Ticket, suggestion: Suggestion, reward: float, done: Callable[[], object]) -> str:
-        name = new_id()
-        self._tell(lambda link: link.segment(ticket).rate(suggestion, reward, feedback_id=name), done)
-        return name
+    def rate(
+        self,
+        ticket: Ticket,
+        suggestion: Suggestion,
+        judged: Content,
+        reward: float,
+        done: Callable[[], object],
+    ) -> Letter:
+        letter = self._letter(ticket, judged)._replace(reward=reward)
+        self._send(letter, self._keep(letter), ticket.terms, suggestion, done)
+        return letter
 
-    def retract(self, ticket: Ticket, feedback_id: str, done: Callable[[], object]) -> None:
-        self._tell(lambda link: link.segment(ticket).retract(feedback_id), done)
+    def retract(self, ticket: Ticket, rating: Letter, done: Callable[[], object]) -> None:
+        letter = rating._replace(undone=True)
+        self._send(letter, self._keep(letter), ticket.terms, done=done)
 
     def confirm(self, ticket: Ticket, target: Content, *, undone: bool = False) -> None:
         """Teaches a translation, or takes it back."""
-        place = ticket.document_id, ticket.segment_id
-        letter, outbox = Letter(*place, ticket.source, target, self.client.languages, undone, new_id()), None
-        try:
-            if self._outbox:
-                self._outbox.add(letter)
-                outbox = self._outbox
-        except BipcatError as error:
-            self.refused.emit(describe(error))
-        self._send(letter, outbox, ticket.terms)
+        letter = self._letter(ticket, target)._replace(undone=undone)
+        self._send(letter, self._keep(letter), ticket.terms)
+
+    def refresh(self) -> None:
+        """Brings `info` up to date."""
+        self._tell(lambda link: None)
+
+    def retrain(
+        self,
+        advanced: Callable[[Retraining], object],
+        done: Callable[[Verdict], object],
+        failed: Callable[[str], object],
+    ) -> Task:
+        def hear(news: Retraining) -> None:
+            if task.cancelled:
+                raise BipcatError("cancelled")
+            self._retraining.post(lambda: task.cancelled or advanced(news))
+
+        def run() -> Verdict:
+            with self._linked() as link:
+                return link.profile.retrain(progress=hear)
+
+        task = Task(run, done, failed)
+        return self._retraining.start(task, "retraining")
 
     def instruct(self, change: Callable[[Profile], object], done: Callable[[], object] | None = None) -> None:
         """Changes the profile, in order with the feedback."""
@@ -196,44 +173,68 @@ class Engine(QObject):
         self.download_cancelled = True
 
     def close(self) -> None:
-        """Feedback on its way gets a moment more. Confirmations that miss it stay in the outbox."""
+        """Feedback on its way gets a moment more. What misses it stays in the outbox."""
         self._closed = True
         self._wake.set()
-        for worker in (self._suggestions, self._chores, self._feedback):
+        for worker in self._workers:
             worker.stop()
         if link := self._link:
             # Not a daemon: the program waits for it at exit, though the window does not.
             threading.Thread(target=self._hang_up, args=(link,)).start()
 
-    def _hang_up(self, link: _Link) -> None:
+    def _hang_up(self, link: Link) -> None:
         self._feedback.join(_FAREWELL_SECONDS)
         link.server.close()
 
-    def _send(self, letter: Letter, outbox: Outbox | None, terms: tuple[Term, ...] = ()) -> None:
+    def _letter(self, ticket: Ticket, target: Content) -> Letter:
+        return Letter(
+            ticket.document_id,
+            ticket.segment_id,
+            ticket.source,
+            target,
+            self.client.languages,
+            False,
+            new_id(),
+        )
+
+    def _keep(self, letter: Letter) -> Outbox | None:
+        """The outbox, if it now holds the letter. One that it cannot hold is sent all the same."""
+        try:
+            if self._outbox:
+                self._outbox.add(letter)
+        except BipcatError as error:
+            self.refused.emit(describe(error))
+            return None
+        return self._outbox
+
+    def _send(
+        self,
+        letter: Letter,
+        outbox: Outbox | None,
+        terms: tuple[Term, ...] = (),
+        suggestion: Suggestion | None = None,
+        done: Callable[[], object] | None = None,
+    ) -> None:
         ticket = Ticket(letter.source, letter.document_id, letter.segment_id, terms)
 
-        def deliver(link: _Link) -> None:
+        def deliver(link: Link) -> None:
             if outbox and not outbox.holds(letter):  # forgotten or replaced while it waited
                 return
-            # A job opened under the wrong profile must not teach it another language.
-            if Client(None, *letter.languages).allows(
-                None, link.profile.source_language, link.profile.target_language
-            ):
-                try:
-                    if letter.undone:
-                        _unteach(link.profile, letter)
-                    else:
-                        link.segment(ticket).confirm(letter.target, feedback_id=letter.feedback_id)
-                except bipcat.InvalidInput as error:  # no later attempt would fare better
-                    self._feedback.post(self.refused.emit, describe(error))
-                if ticket not in self._wanted:
-                    link.release(ticket)
+            try:
+                link.deliver(letter, ticket, suggestion)
+            except (InvalidInput, NotFound) as error:
+                # No later attempt would fare better, but for a confirmation whose profile is made again.
+                if isinstance(error, NotFound) and letter.reward is None:
+                    raise
+                self._feedback.post(self.refused.emit, describe(error))
+            if ticket not in self._wanted:
+                link.release(ticket)
             if outbox:
                 outbox.remove(letter)
 
-        self._tell(deliver)
+        self._tell(deliver, done)
 
-    def _tell(self, call: Callable[[_Link], object], done: Callable[[], object] | None = None) -> None:
+    def _tell(self, call: Callable[[Link], object], done: Callable[[], object] | None = None) -> None:
         """Makes a call on the feedback worker, again and again until a server has heard it."""
 
         def persist() -> bipcat.ProfileInfo:
@@ -256,7 +257,7 @@ class Engine(QObject):
         self._feedback.submit(persist, finish, partial(finish, None))
 
     @contextmanager
-    def _linked(self) -> Iterator[_Link]:
+    def _linked(self) -> Iterator[Link]:
         if not (link := self._link):
             raise ServerUnavailable("the model is not running")
         try:
@@ -307,7 +308,7 @@ class Engine(QObject):
         except BipcatError:
             server.close()
             raise
-        self._link = _Link(server, profile)
+        self._link = Link(server, profile)
         self._feedback.post(self._report, Status.READY, "", info)
 
     def _hear_download(self, licences: Callable[[], dict[str, str]], news: bipcat.Download) -> None:

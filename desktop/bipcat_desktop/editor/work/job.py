@@ -1,7 +1,8 @@
 """An open job: its document, the one way to change it, undo, and safety from crashes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
@@ -10,9 +11,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from bipcat import Conflict, Content
 from bipcat.command import describe
 from bipcat.home import data_folder
+from bipcat_desktop.assist import Consistency
 from bipcat_desktop.assist.stored import digest
 from bipcat_desktop.documents import Segment, State, open_document
 from bipcat_desktop.editor.work.journal import Journal, Version
+from bipcat_desktop.editor.work.worker import when_done
 
 _JOURNAL_MILLISECONDS = 700
 
@@ -27,6 +30,11 @@ def is_finished(segment: Segment) -> bool:
 def is_open(segment: Segment) -> bool:
     """Whether it still waits for the translator."""
     return segment.editable and not is_finished(segment)
+
+
+def shown_target(segment: Segment) -> Content:
+    """Many tools fill an untranslated target with its source, which would only be in the way."""
+    return Content() if segment.state is State.OPEN and segment.target == segment.source else segment.target
 
 
 def draft(target: Content, *, machine: bool = False) -> Version:
@@ -44,6 +52,8 @@ def _take(path: Path) -> BaseFileLock:
 
 
 class Job(QObject):
+    """Edits reach the document only when it is written, on a thread of its own, so typing can go on meanwhile."""
+
     changed = Signal(list)
     """The indexes of the segments that have changed."""
     confirmed = Signal(int)
@@ -56,50 +66,58 @@ class Job(QObject):
     """Segments have been split or merged, so indexes have moved."""
 
     def __init__(self, path: Path) -> None:
-        """Takes the file for this window alone. `begin` comes next, once the languages are known."""
+        """Takes the file for this window alone. `read` and `begin` come next, and may run on any thread."""
         super().__init__()
-        self.path = path.resolve()
+        self.path, self._named = path.resolve(), path
         self._lock = _take(self.path)
-        try:
-            self.document = open_document(path)
-        except BaseException:
-            self._lock.release()
-            raise
-        self.fingerprint = self.document.id
-        """Tells this job from another that is later saved under the same name."""
-        self._journal: Journal | None = None
         self._series: object = None
+        self._edits = self._edits_saved = 0
+        self._writer = ThreadPoolExecutor(1, "writer")
+        self._closed = False
         self._unjournalled: set[int] = set()
         self._timer = QTimer(self, singleShot=True, interval=_JOURNAL_MILLISECONDS)
         self._timer.timeout.connect(self._write_journal)
 
-    def begin(self, source_language: str, target_language: str) -> int:
-        """Returns how many segments got back work that a crash had left unsaved."""
+    def read(self) -> None:
+        self.document = open_document(self._named)
+        self.fingerprint = self.document.id
+        """Tells this job from another that is later saved under the same name."""
+
+    def begin(self, source_language: str, target_language: str) -> None:
         self.document.set_languages(source_language, target_language)
         self.id = self.document.id
         self._survey()
-        journal = Journal(self.path, target_language)
-        recovered = dict(journal.read(self.segments))
-        self._journal = journal
-        return self.change(recovered)
+        self._journal = Journal(self.path, target_language)
+        self._recovered = dict(self._journal.read(self.segments))
+
+    def restore(self) -> int:
+        """Returns how many segments got back work that a crash had left unsaved."""
+        return self.change(self._recovered)
+
+    def abandon(self) -> None:
+        """For a job that was never worked on. What a crash has left stays for the next opening."""
+        self._timer.stop()
+        self._lock.release()
 
     @property
-    def segments(self) -> list[Segment]:
-        return self.document.segments
+    def modified(self) -> bool:
+        return self._edits != self._edits_saved
 
     def target(self, index: int) -> Content:
-        """Many tools fill an untranslated target with its source, which would only be in the way."""
-        segment = self.segments[index]
-        return (
-            Content() if segment.state is State.OPEN and segment.target == segment.source else segment.target
-        )
+        return shown_target(self.segments[index])
+
+    def finished(self) -> Iterator[Segment]:
+        """What can be learned from. A format may know of more than a segment's state says."""
+        for index, (ours, written) in enumerate(zip(self.segments, self.document.segments, strict=False)):
+            if self.document.is_finished(index) if ours == written else is_finished(ours):
+                yield ours
 
     def repetitions(self, index: int) -> list[int]:
         """The other segments with the same source."""
         return [other for other in self._repetitions[self.segments[index].source] if other != index]
 
-    def is_repeated(self, index: int) -> bool:
-        return len(self._repetitions[self.segments[index].source]) > 1
+    def is_repeated(self, segment: Segment) -> bool:
+        return len(self._repetitions.get(segment.source, ())) > 1
 
     def change(self, versions: Mapping[int, Version], series: object = None) -> int:
         """Returns how many segments it changed; locked ones stay as they are.
@@ -149,39 +167,66 @@ class Job(QObject):
 
     def reshape(self, operation: Callable[[], object]) -> None:
         """Splits or merges. The job is saved, since neither the journal nor undo can follow that."""
-        self.save()
+        self.save().result()
         operation()
+        self._edits += 1
         self._survey()
         self.reshaped.emit()
-        self.save()
+        self.save().result()
 
-    def save(self) -> Path:
-        """Returns the file that holds the translation."""
-        self._write_journal()
-        written = self.document.save()
-        self._forget_unsaved()
-        self.saved.emit()
-        return written
+    def save(self) -> Future[Path]:
+        """Gives the file that holds the translation."""
+        return self._write(self.document.save, saves=True)
 
-    def export(self, path: Path) -> None:
-        if path.resolve() == self.path and self.document.bilingual:
-            self.document.export(path)  # the translator has chosen to overwrite another program's changes
-            self.save()
-            return
-        if path.resolve() != self.path:
-            _take(path.resolve()).release()
-        self.document.export(path)
+    def export(self, path: Path) -> Future[Path]:
+        def write() -> Path:
+            if not own:
+                _take(path.resolve()).release()
+            self.document.export(path)
+            return path
+
+        # Naming the job's own file is how the translator overwrites another program's changes.
+        own = path.resolve() == self.path
+        return self._write(write, saves=own)
+
+    def finish_writing(self) -> None:
+        self._writer.submit(lambda: None).result()
 
     def close(self, *, discard: bool = False) -> None:
         """Unsaved work comes back at the next opening, unless it is discarded."""
-        self._timer.stop()
-        if discard or not self.document.modified:
+        self.finish_writing()
+        if discard or not self.modified:
             self._forget_unsaved()
         else:
             self._write_journal()
-        self._lock.release()
+        self._closed = True
+        self.abandon()
+
+    def _write(self, write: Callable[[], Path], *, saves: bool) -> Future[Path]:
+        def work() -> Path:
+            for index, (new, old) in enumerate(zip(segments, self.document.segments, strict=True)):
+                if new is not old and new != old:
+                    self.document.update(index, new.target, new.state, machine=new.machine)
+            written = write()
+            if saves:
+                self._edits_saved = edits
+            return written
+
+        self._write_journal()
+        segments, edits = self.segments.copy(), self._edits
+        writing = self._writer.submit(work)
+        when_done(writing, self._settle)
+        return writing
+
+    def _settle(self) -> None:
+        if not self._closed:  # or the journal may already be another window's
+            if not self.modified:
+                self._forget_unsaved()
+            self.saved.emit()
 
     def _survey(self) -> None:
+        self.segments = self.document.segments.copy()
+        self.consistency = Consistency()
         self.open_count = sum(map(is_open, self.segments))
         self._done: list[Step] = []
         self._undone: list[Step] = []
@@ -191,11 +236,12 @@ class Job(QObject):
         self._repetitions: dict[Content, list[int]] = defaultdict(list)
         for index, segment in enumerate(self.segments):
             self._repetitions[segment.source].append(index)
+            if segment.target:
+                self.consistency.update(index, segment.source, shown_target(segment))
 
     def _forget_unsaved(self) -> None:
         self._unjournalled.clear()
-        if self._journal:
-            self._journal.clear()
+        self._journal.clear()
 
     def _replay(self, source: list[Step], destination: list[Step], side: int) -> int | None:
         if not source:
@@ -220,8 +266,10 @@ class Job(QObject):
     def _apply(self, versions: dict[int, Version]) -> None:
         for index, version in versions.items():
             self.open_count -= is_open(self.segments[index])
-            self.document.update(index, version.target, version.state, machine=version.machine)
-            self.open_count += is_open(self.segments[index])
+            segment = self.segments[index] = self.segments[index].edited(*version)
+            self.open_count += is_open(segment)
+            self.consistency.update(index, segment.source, shown_target(segment))
+        self._edits += 1
         self._unjournalled.update(versions)
         if not self._timer.isActive():
             self._timer.start()
@@ -229,7 +277,7 @@ class Job(QObject):
 
     def _write_journal(self) -> None:
         try:
-            if self._journal and self._unjournalled:
+            if self._unjournalled:
                 self._journal.append(self.segments[index] for index in self._unjournalled)
                 self._unjournalled.clear()
         except OSError as error:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
@@ -28,6 +29,12 @@ class _Mailbox(QObject):
 
 
 _mailbox = cache(_Mailbox)
+
+
+def when_done(future: Future[Any], call: Callable[[], object]) -> None:
+    """Has the window's thread make a call once the future has its result, or has failed."""
+    mailbox = _mailbox()
+    future.add_done_callback(lambda _: mailbox.posted.emit(call))
 
 
 @dataclass
@@ -61,8 +68,10 @@ class Worker:
         *,
         topic: str = "",
     ) -> Task:
+        return self.start(Task(work, done, failed), topic)
+
+    def start(self, task: Task, topic: str) -> Task:
         """A task with a topic cancels the last one on that topic."""
-        task = Task(work, done, failed)
         if topic:
             self.cancel(topic)
             self._latest[topic] = task
