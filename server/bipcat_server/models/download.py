@@ -14,6 +14,9 @@ from bipcat.home import data_folder
 Progress = Callable[[Download], None]
 
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+UNFINISHED = "training.safetensors"
+"""The checkpoint of a pre-training run."""
+
 _OTHER_FILES = (
     "README.md",
     "config.json",
@@ -67,6 +70,10 @@ def find(name: str, revision: str = "") -> Files | None:
 
 def _in_folder(folder: Path, pinned: str) -> Files:
     if not (weights := _weights(folder)):
+        if (folder / UNFINISHED).exists():
+            raise NotFound(
+                f"the model in {folder} is not finished; repeat `bipcat-server pretrain` to resume"
+            )
         raise NotFound(f"there is no model in {folder}: it has neither {' nor '.join(_WEIGHTS)}")
     digest = hashlib.sha256()
     for path in (weights, *(folder / name for name in _OTHER_FILES[1:] if (folder / name).exists())):

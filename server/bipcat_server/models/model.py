@@ -55,7 +55,11 @@ class Model:
         self._lock = Lock()
         self.network: Network
         """For decoding: int8 on the CPU, half precision on a GPU."""
-        if device is Device.CUDA:  # T5's activations overflow float16
+        if self.shape.family == "lstm":  # small enough for one float32 network to decode and to learn
+            from bipcat_server.models.recurrent import LstmNetwork
+
+            self.network = self._trainable = LstmNetwork(self.shape, self._weights(), device.value)
+        elif device is Device.CUDA:  # T5's activations overflow float16
             self.network = self.eager("bfloat16" if self.shape.family == "t5" else "float16")
         else:
             self.network = Int8Network(self.shape, self._graphs("decoding"), threads)
@@ -93,6 +97,12 @@ class Model:
             able = pair[0] == "en" and pair[1] in catalogue.T5_LANGUAGES
             task = f"translate English to {catalogue.T5_LANGUAGES.get(pair[1])}:"
             instruction = self.vocabulary.source_tokens(task)
+        elif self.shape.family == "lstm":
+            config = read_json(self.folder, "config.json")
+            able = pair == (
+                languages.primary(config["source_lang"]),
+                languages.primary(config["target_lang"]),
+            )
         else:
             able = self._marian_takes(pair)
             if known := self.vocabulary.language_tokens:

@@ -1,4 +1,4 @@
-"""The sizes and variants of a transformer, read from a T5 or Marian `config.json`."""
+"""The sizes and variants of a network, read from the `config.json` of T5, Marian or our own LSTM."""
 
 import json
 from dataclasses import dataclass
@@ -7,10 +7,13 @@ from typing import Any, Literal
 
 from bipcat import InvalidInput, NotFound
 
+LSTM_TYPE, LSTM_FORMAT = "bipcat-lstm", 1
+"""What `config.json` calls a folder that `pretrain` wrote, and that folder's version."""
+
 
 @dataclass(frozen=True)
 class Shape:
-    family: Literal["t5", "marian"]
+    family: Literal["t5", "marian", "lstm"]
     width: int
     heads: int
     head_width: int
@@ -24,6 +27,8 @@ class Shape:
     start: int
     """The decoder's first input. It is the padding token, and is never predicted."""
     end: int
+    shortcut: bool = False
+    """Whether an LSTM's attention reads each source embedding added to the encoder's output."""
 
     @property
     def norm_first(self) -> bool:
@@ -33,6 +38,10 @@ class Shape:
     def linears(self) -> dict[str, tuple[int, int]]:
         """The input and output width of each linear map in the layers, by name."""
         width, attention = self.width, self.heads * self.head_width
+        if self.family == "lstm":
+            gates = ("encoder.in", "encoder.carry", "decoder.in", "decoder.carry")
+            attending = {"attention": (width, width), "combine": (2 * width, width)}
+            return dict.fromkeys(gates, (width, self.inner_width)) | attending
         common = {
             "self.qkv": (width, 3 * attention),
             "self.out": (attention, width),
@@ -52,6 +61,12 @@ class Shape:
             for name, sizes in maps.items()
         }
 
+    def lstm_layout(self) -> dict[str, tuple[int, ...]]:
+        """The size of each array in an LSTM's layers. Only the gates have biases."""
+        maps = self.linears().items()
+        biases = {f"{name}.bias": (out,) for name, (_, out) in maps if out == self.inner_width}
+        return {**{f"{name}.weight": (out, into) for name, (into, out) in maps}, **biases}
+
 
 def read_json(folder: Path, name: str) -> dict[str, Any]:
     try:
@@ -64,10 +79,11 @@ def read_json(folder: Path, name: str) -> dict[str, Any]:
 
 def read_shape(folder: Path) -> Shape:
     config = read_json(folder, "config.json")
-    reader = {"t5": _t5, "marian": _marian}.get(config.get("model_type", ""))
+    reader = {"t5": _t5, "marian": _marian, LSTM_TYPE: _lstm}.get(config.get("model_type", ""))
     if reader is None:
         raise InvalidInput(
-            f"the model is of type {config.get('model_type')!r}; BipCAT runs T5 and Marian models"
+            f"the model is of type {config.get('model_type')!r}; BipCAT runs T5 and Marian models, "
+            "and those that it has pre-trained"
         )
     try:
         return reader(config)
@@ -116,4 +132,25 @@ def _marian(config: dict[str, Any]) -> Shape:
         norm_epsilon=1e-5,
         start=config["pad_token_id"],
         end=config["eos_token_id"],
+    )
+
+
+def _lstm(config: dict[str, Any]) -> Shape:
+    if config["format"] != LSTM_FORMAT:
+        raise InvalidInput("the model was pre-trained by a newer BipCAT; upgrade to use it")
+    return Shape(
+        family="lstm",
+        width=config["width"],
+        heads=1,
+        head_width=config["width"],
+        inner_width=4 * config["width"],  # the four gates
+        encoder_layers=1,
+        decoder_layers=1,
+        vocabulary=config["vocab_size"],
+        positions=512,
+        activation="relu",
+        norm_epsilon=0.0,
+        start=config["pad_token_id"],
+        end=config["eos_token_id"],
+        shortcut=config["shortcut"],
     )

@@ -1,4 +1,4 @@
-"""Between text and token ids, for T5 and Marian.
+"""Between text and token ids, for every family of model.
 
 Source text is normalised as the model expects. Target text is not: its tokens spell it exactly, with a space in
 front. That takes ids beyond the model's own, which the model reads as stand-ins and only the memory can propose:
@@ -14,12 +14,14 @@ from typing import Any
 
 import numpy as np
 import regex
+import safetensors
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
 from bipcat import InvalidInput
 from bipcat_server.models.inputs import Floats, Ids
+from bipcat_server.models.moses import SourcePieces, TargetPieces
 from bipcat_server.models.shape import Shape, read_json
 
 Tokens = tuple[int, ...]
@@ -49,16 +51,21 @@ def _moses() -> Any:
 
 class Vocabulary:
     def __init__(self, folder: Path, shape: Shape) -> None:
-        source, target = ("spiece.model",) * 2 if shape.family == "t5" else ("source.spm", "target.spm")
+        source, target = ("source.spm", "target.spm") if shape.family == "marian" else ("spiece.model",) * 2
         self._source, self._target = (
             _processor(folder / source),
             _processor(folder / target, keep_spaces=True),
         )
-        if shape.family == "t5":
+        if shape.family == "marian":
+            self._ids = read_json(folder, "vocab.json")
+        else:
             pieces = self._source.id_to_piece(list(range(len(self._source))))
             self._ids = {piece: index for index, piece in enumerate(pieces)}
-        else:
-            self._ids = read_json(folder, "vocab.json")
+        self._counted_in = folder / "model.safetensors" if shape.family == "lstm" else None
+        if shape.family == "lstm":
+            config = read_json(folder, "config.json")
+            self._source = SourcePieces(self._source, config["source_lang"])
+            self._target = TargetPieces(self._target, config["target_lang"])
         self.size, self.start, self.end = shape.vocabulary, shape.start, shape.end
         self.unknown: int = self._ids["<unk>"]
         self.language_tokens = {p[2:-2]: i for p, i in self._ids.items() if p[:2] == ">>" and p[-2:] == "<<"}
@@ -84,6 +91,10 @@ class Vocabulary:
 
     def source_frequencies(self) -> tuple[Ids, NDArray[np.float64]]:
         """The source side's tokens, and their shares of the corpus that the tokeniser was made from."""
+        if self._counted_in:
+            with safetensors.safe_open(self._counted_in, "numpy") as file:
+                counts = file.get_tensor("source_counts") * [bool(piece) for piece in self._pieces]
+            return np.arange(self.size), counts / counts.sum()
         numbers = list(range(len(self._source)))
         tokens = np.array([self._ids.get(piece, self.unknown) for piece in self._source.id_to_piece(numbers)])
         shares = np.exp(self._source.get_score(numbers)) * [bool(self._pieces[token]) for token in tokens]

@@ -1,4 +1,4 @@
-"""Reading a T5 or Marian checkpoint into the names that our transformer uses."""
+"""Reading a checkpoint into the names that our networks use."""
 
 import math
 import pickle
@@ -20,7 +20,7 @@ Weights = dict[str, Tensor]
 def read_weights(folder: Path, shape: Shape, never: list[int]) -> Weights:
     """Float32 weights, with the tokens of `never` masked out of the output for good."""
     stored = _read_checkpoint(folder)
-    convert = _t5 if shape.family == "t5" else _marian
+    convert = {"t5": _t5, "marian": _marian, "lstm": _lstm}[shape.family]
     try:
         weights = {name: value.float() for name, value in convert(stored, shape, folder)}
     except KeyError as error:
@@ -137,5 +137,15 @@ def _marian(stored: Weights, shape: Shape, folder: Path) -> Iterator[tuple[str, 
     rates = 10000 ** -(torch.arange(0, shape.width, 2, dtype=torch.float64) / shape.width)
     angles = torch.arange(shape.positions, dtype=torch.float64)[:, None] * rates
     yield "positions", torch.cat([angles.sin(), angles.cos()], dim=1)
+    for stack in ("encoder", "decoder"):
+        yield f"{stack}.distances", torch.zeros(1, 2 * shape.positions - 1)
+
+
+def _lstm(stored: Weights, shape: Shape, folder: Path) -> Iterator[tuple[str, Tensor]]:
+    for name in (*shape.lstm_layout(), "output.weight", "output.bias"):
+        yield name, stored[name]
+    yield "embedding", stored["output.weight"] * math.sqrt(shape.width)
+    # Recurrence carries the order.
+    yield "positions", torch.zeros(shape.positions, shape.width)
     for stack in ("encoder", "decoder"):
         yield f"{stack}.distances", torch.zeros(1, 2 * shape.positions - 1)

@@ -1,0 +1,1 @@
+"""Training the paper's LSTM from nothing, on a file of pairs."""
