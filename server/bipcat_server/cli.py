@@ -9,6 +9,7 @@ import typer
 
 import bipcat
 from bipcat import command
+from bipcat_server.pretraining.command import pretrain
 
 app = command.new_app("BipCAT's translation server. The editor and `bipcat` start it by themselves.")
 
@@ -107,6 +108,9 @@ def replay(
         same = stored.replay(model, show)
     outcome = "the same state as before, bit for bit" if same else "a new state"
     print(command.one_line(f"Rebuilt {stored.name} on {stored.model.name}: {outcome}."))
+
+
+app.command()(pretrain)
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from enum import StrEnum
 from statistics import fmean
 from time import perf_counter
 from typing import NamedTuple
