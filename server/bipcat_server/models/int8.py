@@ -12,6 +12,9 @@ from bipcat_server.models.shape import Shape
 
 onnxruntime.disable_telemetry_events()
 
+GRAPH_FORMAT = 1
+"""Raised whenever `graph.py` writes something else, so that stored graphs are made anew."""
+
 
 def open_graph(path: Path, threads: int, arena: bool = True) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
