@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bipcat import Code, CodeKind, Content, Term
 from bipcat.pairs import read_pairs
 from bipcat_desktop.assist import Checker, Consistency, Glossary, Kind, Speller, dictionary_folder
-from bipcat_desktop.documents import Segment
+from bipcat_desktop.documents import Segment, State
 from tests.support import shared
 
 OPEN, CLOSE = Code(CodeKind.OPEN, "1"), Code(CodeKind.CLOSE, "1")
@@ -93,11 +93,14 @@ def test_spelling_marks_the_word_and_spares_names_and_accepted_words(own_home):
 def test_one_source_translated_two_ways():
     targets = ["Ouvrir", "Ouvrez", "", "Ouvrir"]
     segments = [
-        Segment(str(n), Content("Open"), Content(target), locked=n == 3) for n, target in enumerate(targets)
+        Segment(str(n), Content("Open"), Content(target), State.DRAFT, locked=n == 3)
+        for n, target in enumerate(targets)
     ]
-    assert [(index, finding.message) for index, finding in Checker("en", "fr").check_all(segments)] == [
-        (0, "Segment 2 translates the same source as “Ouvrez”"),
-        (1, "Segment 1 translates the same source as “Ouvrir”"),
+    assert [[each.message for each in found] for found in Checker("en", "fr").check_all(segments)] == [
+        ["Segment 2 translates the same source as “Ouvrez”"],
+        ["Segment 1 translates the same source as “Ouvrir”"],
+        [],
+        [],
     ]
     consistency = Consistency(segments)
     consistency.update(1, Content("Open"), Content("Ouvrir"))

@@ -52,6 +52,21 @@ def test_an_added_memory_is_searched_on_both_sides_and_remembered(offline, tmp_p
     assert marked(hit.target, hit.target_marks, "found") == ["filtre"]
 
 
+def test_confirmed_work_is_exported_as_tmx(offline, tmp_path):
+    translator = offline(("One.", "Un."), "Two.", "Three.")
+    translator.type("Deux.")
+    translator.press("Ctrl+Return")
+    translator.type("Brouillon")
+    translator.matches.menu.aboutToShow.emit()
+    translator.matches.menu.actions()[1].trigger()
+    translator.pick(tmp_path / "out.tmx")
+    wait(lambda: "Wrote 2 segments" in translator.status.currentMessage())
+    assert sorted(pair.target.text for pair in documents.read_memory(tmp_path / "out.tmx", "en", "fr")) == [
+        "Deux.",
+        "Un.",
+    ]
+
+
 def test_a_term_is_added_from_a_selection_then_marked_and_checked(offline):
     translator = offline("Sensor", ("Clean the sensors.", "Nettoyez les capteurs."))
     translator.type("sonde")

@@ -66,7 +66,7 @@ def test_a_text_takes_its_languages_from_the_profile_or_the_dialog(seat, server,
 
     translator.open(tmp_path / "b.txt")
     dialog = translator.focus()
-    translator.type(client)
+    translator.type(client.upper())
     wait(dialog.start.isEnabled)
     assert (dialog.source.tag, dialog.target.tag) == ("en", "de")
     translator.press("Tab", "Tab", "Ctrl+A")

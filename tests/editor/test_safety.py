@@ -15,6 +15,7 @@ from bipcat import Conflict
 from bipcat.home import data_folder
 from bipcat_desktop.documents import open_document
 from tests.editor.driver import PATIENCE_SECONDS, wait, write_job
+from tests.headless.commands import failure
 from tests.support import ROOT
 
 TYPE_AND_DIE = """
@@ -145,6 +146,7 @@ def test_a_job_is_open_in_one_window_only(offline, seat, no_server, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path)
     link = tmp_path / "link" / "job.xlf"
     assert "already open" in second.open(link)
+    assert "already open" in failure("translate", link, "-o", link)
     first.leave()
     second.open(link)
     assert second.targets == [""]
@@ -171,6 +173,24 @@ def test_plain_text_is_never_overwritten(seat, client, no_server, tmp_path):
     translator.press("Ctrl+Return", "Ctrl+S")
     assert path.read_text() == "Good morning. See you soon.\n"
     assert (tmp_path / "letter.fr.txt").read_text() == "Bonjour. See you soon.\n"
+
+
+def test_a_template_is_translated_in_a_po_file_beside_it(seat, client, no_server, tmp_path):
+    def work_on(message):
+        (tmp_path / "app.pot").write_text(template := f'msgid "{message}"\nmsgstr ""\n')
+        translator = seat(
+            tmp_path / "app.pot", profile=client, source_language="en", target_language="fr", server=no_server
+        )
+        translator.type("Un")
+        translator.press("Ctrl+S", "Ctrl+W")
+        assert (tmp_path / "app.pot").read_text() == template
+
+    for message in ("One", "One", "Two"):
+        work_on(message)
+    assert {path.name: saved_targets(path) for path in tmp_path.glob("*.po")} == {
+        "app.fr.po": ["UnUn"],
+        "app.fr (2).po": ["Un"],
+    }
 
 
 def test_clients_text_is_never_read_as_markup(offline):

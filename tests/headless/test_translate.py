@@ -47,8 +47,10 @@ def test_a_failure_writes_nothing(letter, tmp_path):
     assert "give --to" in failure("translate", letter, "-o", out, "--from", "en")
     assert "no profile 'typo'" in failure("translate", letter, "-o", out, "--profile", "typo")
     assert "xx" in failure("translate", letter, "-o", out, "--from", "en", "--to", "xx", "--model", MODEL)
-    assert "not into de" in failure("translate", write_job(tmp_path / "job.xlf"), "-o", out, "--to", "de")
-    assert (letter.read_bytes(), out.exists()) == (original, False)
+    assert "not into de" in failure(
+        "translate", write_job(tmp_path / "job.xlf"), "-o", out.with_suffix(".xlf"), "--to", "de"
+    )
+    assert (letter.read_bytes(), list(tmp_path.glob("out.*"))) == (original, [])
 
 
 def test_only_a_named_profile_is_used_and_it_knows_its_languages(tmp_path):
@@ -66,3 +68,9 @@ def test_a_glossary_steers_from_a_file_or_from_the_profile(letter, tmp_path):
     assert "1 term" in run("profile", "glossary", name, "--add", terms)
     run("translate", letter, "-o", tmp_path / "b.txt", "--profile", name)
     assert all("résidence" in (tmp_path / out).read_text("utf-8") for out in ("a.txt", "b.txt"))
+
+
+def test_a_job_is_not_written_under_the_name_of_another_format(tmp_path):
+    job = write_job(tmp_path / "job.xlf")
+    assert "end the name with .xlf" in failure("translate", job, "-o", tmp_path / "job.docx")
+    assert not (tmp_path / "job.docx").exists()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from bipcat_desktop.assist import numbers
 from bipcat_desktop.assist.glossary import Glossary
 from bipcat_desktop.assist.spelling import Speller
 from bipcat_desktop.assist.words import CODE, WORD, flat, fold, tidy
-from bipcat_desktop.documents import Segment, code_faults
+from bipcat_desktop.documents import Segment, State, code_faults
 
 _ADDRESS = r"\b(?:https?://|www\.)[^\s<>\"«»“”\ufffc]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _PLACEHOLDER = re.compile(
@@ -73,14 +73,12 @@ class Checker:
             *self._spelling(source, bare_target),
         ]
 
-    def check_all(self, segments: Iterable[Segment]) -> Iterator[tuple[int, Finding]]:
-        """Each finding with its segment's index, in order. Locked segments are not the translator's."""
-        segments = list(segments)
+    def check_all(self, segments: Sequence[Segment]) -> Iterator[list[Finding]]:
+        """The findings of each segment in turn. Locked ones are not the translator's, and open ones not begun."""
         consistency = Consistency(segments)
         for index, segment in enumerate(segments):
-            if segment.editable:
-                for finding in self.check(segment.source, segment.target) + consistency.check(index):
-                    yield index, finding
+            begun = segment.editable and segment.state is not State.OPEN
+            yield self.check(segment.source, segment.target) + consistency.check(index) if begun else []
 
     def _numbers(self, source: str, target: str) -> Iterator[Finding]:
         # Alone, an added number is mostly a word of the source, such as "ten" or "May", put in figures.

@@ -101,6 +101,9 @@ class TranslationMemory:
         confirmations = (item for item in reversed(feedback) if item.reward is None)
         self.add(Pair(item.source, item.target, item.document_id, item.segment_id) for item in confirmations)
 
+    def confirmed(self) -> list[Pair]:
+        return [Pair(*entry[:2]) for entry in list(self._entries.values()) if entry.origin == CONFIRMED]
+
     def remove(self, origin: str) -> None:
         for key in list(self._entries):
             if key[0] == origin:

@@ -10,14 +10,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from bipcat import Conflict, InvalidInput, Term
+from bipcat import InvalidInput, Term
 from bipcat.files import replacing
 from bipcat.home import data_folder
 from bipcat.languages import primary
 from bipcat_desktop.assist.glossary import Glossary, clean
-from bipcat_desktop.assist.stored import digest, profile_key
+from bipcat_desktop.assist.stored import FORMAT, check_format, digest, profile_key
 
-_FORMAT = 1
 _NOTHING = b'{"format": 1, "terms": [], "words": [], "memories": []}'
 
 
@@ -70,7 +69,7 @@ class Resources:
             self.refresh()
             yield
             fields = {
-                "format": _FORMAT,
+                "format": FORMAT,
                 "terms": list(self.glossary),
                 "words": sorted(self.words),
                 "memories": [str(path) for path in self.memories],
@@ -82,13 +81,14 @@ class Resources:
 
     def refresh(self) -> None:
         """Takes in what other windows and commands have changed."""
-        data = self._path.read_bytes() if self._path and self._path.exists() else _NOTHING
+        if self._path is None:
+            return
+        data = self._path.read_bytes() if self._path.exists() else _NOTHING
         if data == self._stored:
             return
         try:
             fields = json.loads(data)
-            if fields["format"] > _FORMAT:
-                raise Conflict(f"the glossary {self._path} is from a newer BipCAT: update to open it")
+            check_format(fields["format"], self._path)
             terms = dict.fromkeys(Term(*term) for term in fields["terms"])
             words, memories = set(fields["words"]), [Path(path) for path in fields["memories"]]
         except (ValueError, KeyError, TypeError):

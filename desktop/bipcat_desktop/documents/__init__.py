@@ -2,7 +2,7 @@
 
 from bipcat_desktop.documents.codes import code_faults, mend_codes
 from bipcat_desktop.documents.document import Document, Segment, State
-from bipcat_desktop.documents.formats import SUFFIXES, open_document
+from bipcat_desktop.documents.formats import SUFFIXES, check_same_kind, open_document
 from bipcat_desktop.documents.resources import (
     GLOSSARY_SUFFIXES,
     MEMORY_SUFFIXES,
@@ -19,6 +19,7 @@ __all__ = [
     "Document",
     "Segment",
     "State",
+    "check_same_kind",
     "code_faults",
     "mend_codes",
     "open_document",

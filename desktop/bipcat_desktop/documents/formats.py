@@ -61,6 +61,13 @@ SUFFIXES = tuple(_READERS)
 BILINGUAL_SUFFIXES = tuple(suffix for suffix, read in _READERS.items() if read not in (_docx, _text))
 
 
+def check_same_kind(job: Path, copy: Path) -> None:
+    """Nothing is converted, so a copy must not be named as another format."""
+    read = _READERS.get(job.suffix.lower())
+    if _READERS.get(copy.suffix.lower(), read) is not read:
+        raise InvalidInput(f"{copy}: a job is written in its own format, so end the name with {job.suffix}")
+
+
 def open_document(path: Path | str) -> Document:
     """The job in a file."""
     path = Path(path).absolute()

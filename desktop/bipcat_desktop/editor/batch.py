@@ -8,11 +8,12 @@ from PySide6.QtWidgets import QApplication, QDialog, QHeaderView, QTreeWidgetIte
 
 from bipcat import BipcatError, Content, Profile
 from bipcat_desktop.assist import Band, Count, count_words
-from bipcat_desktop.editor.view.controls import Banner, button, column, counted, label, row, table
+from bipcat_desktop.editor.view.controls import Banner, button, column, label, row, table
 from bipcat_desktop.editor.work.aids import Aids
 from bipcat_desktop.editor.work.engine import Engine
 from bipcat_desktop.editor.work.job import Job, draft, is_open
 from bipcat_desktop.editor.work.worker import Task
+from bipcat_desktop.headless.opening import counted
 
 
 class Pretranslation(Banner):

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QWidget
 import bipcat
 from bipcat import InvalidInput, ModelInfo, ProfileInfo
 from bipcat.languages import match, normalise
+from bipcat_desktop.assist.stored import profile_key
 from bipcat_desktop.editor.view.controls import button, column, label, row
 from bipcat_desktop.editor.work.link import Client
 from bipcat_desktop.editor.work.worker import Worker
@@ -122,8 +123,10 @@ class ClientDialog(QDialog):
             return server.profiles()
 
     def _list_profiles(self, profiles: list[ProfileInfo]) -> None:
-        self._profiles = {profile.name: profile for profile in profiles if not profile.scratch}
-        fitting = [name for name, profile in self._profiles.items() if self._fits(profile, fixed_only=True)]
+        self._profiles = {profile_key(profile.name): profile for profile in profiles if not profile.scratch}
+        fitting = [
+            profile.name for profile in self._profiles.values() if self._fits(profile, fixed_only=True)
+        ]
         typed = self.name.currentText()
         self.name.blockSignals(True)
         self.name.addItems(sorted(fitting, key=str.casefold))
@@ -140,15 +143,18 @@ class ClientDialog(QDialog):
         sides = [(box, tag) for box, tag in self._sides(profile) if not (fixed_only and box.isEnabled())]
         return all(match(box.tag or tag, tag) for box, tag in sides)
 
+    def _named_profile(self) -> ProfileInfo | None:
+        return self._profiles.get(profile_key(self.name.currentText().strip()))
+
     def _take_profile_languages(self) -> None:
-        if profile := self._profiles.get(self.name.currentText().strip()):
+        if profile := self._named_profile():
             for box, tag in self._sides(profile):
                 if box.isEnabled() and not match(box.tag or "", tag):
                     box.show_tag(tag)
 
     def _review(self) -> None:
         name, source, target = self.name.currentText().strip(), self.source.tag, self.target.tag
-        profile = self._profiles.get(name)
+        profile = self._named_profile()
         clash = profile is not None and not self._fits(profile)
         self.scratch.setEnabled(bool(source and target))
         self.start.setEnabled(bool(source and target and name) and not clash)
@@ -181,6 +187,8 @@ class ClientDialog(QDialog):
         self.model.setText(f"None: {reason}. You can still translate, without suggestions.")
 
     def _finish(self, name: str | None) -> None:
+        if name and (profile := self._named_profile()):
+            name = profile.name
         languages = {"source_language": self.source.tag, "target_language": self.target.tag}
         self.chosen.emit(replace(self._client, profile=name, **languages))
         self.accept()

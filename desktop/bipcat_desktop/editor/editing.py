@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QInputDialog
 
 from bipcat import BipcatError, Code, CodeKind, Content
 from bipcat.command import describe
-from bipcat_desktop.editor.view.controls import Commands, counted
+from bipcat_desktop.editor.view.controls import Commands
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.work.job import is_open
+from bipcat_desktop.headless.opening import counted
 
 _ROWS_IN_A_PAGE = 8
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 import bipcat
 from bipcat import BipcatError
 from bipcat.command import describe
+from bipcat_desktop.documents.templates import catalogue_for, is_template
 from bipcat_desktop.editor.client_dialog import ClientDialog
 from bipcat_desktop.editor.start import is_sample
 from bipcat_desktop.editor.work import preferences
@@ -41,7 +42,9 @@ class Opening(QObject):
         self._failed: Callable[[str], object] = self.failed.emit
         self._worker = Worker("opening")
 
-    def start(self, path: Path, failed: Callable[[str], object] | None = None) -> None:
+    def start(
+        self, path: Path, failed: Callable[[str], object] | None = None, client: Client | None = None
+    ) -> None:
         """`failed` hears of a failure instead of the signal, unless the translator has been asked anything."""
         self.cancel()
         self._failed = failed or self.failed.emit
@@ -50,7 +53,7 @@ class Opening(QObject):
         except (BipcatError, OSError) as error:
             self._failed(describe(error))
         else:
-            self._step(job.read, lambda _: self._find_client(job))
+            self._step(job.read, lambda _: self._begin(job, client) if client else self._find_client(job))
 
     def cancel(self) -> None:
         self._worker.cancel("step")
@@ -84,6 +87,7 @@ class Opening(QObject):
         self._failed(reason)
 
     def _find_client(self, job: Job) -> None:
+        self._wait_for(None)
         room = self._make_room()
         if job is not self._job:  # another file came while the translator was asked about the open one
             return
@@ -128,7 +132,15 @@ class Opening(QObject):
         dialog.open()
 
     def _begin(self, job: Job, client: Client) -> None:
-        def show(_: object) -> None:
+        def begin() -> Path | None:
+            assert source and target
+            job.begin(source, target)
+            return catalogue_for(job.document) if is_template(job.document) and not job.recovered else None
+
+        def show(instead: Path | None) -> None:
+            if instead:
+                self.start(instead, self._failed, client)
+                return
             self._show(job, client)
             self._window.show()
             self._job = None
@@ -138,9 +150,8 @@ class Opening(QObject):
             )
 
         source, target = client.languages
-        assert source and target
         if job is self._job:
-            self._step(partial(job.begin, source, target), show)
+            self._step(begin, show)
 
 
 def _with_stored_languages(client: Client, hints: tuple[str | None, str | None]) -> Client:

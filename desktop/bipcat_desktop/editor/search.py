@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QWidget
 from bipcat import Content
 from bipcat_desktop.assist.words import CODE, flat
 from bipcat_desktop.documents import Segment
-from bipcat_desktop.editor.view.controls import button, counted, field, named, row
+from bipcat_desktop.editor.view.controls import button, field, named, row
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.page import Mark
 from bipcat_desktop.editor.view.rows import Remarks
 from bipcat_desktop.editor.work.job import Job, draft, is_finished, is_open, shown_target
 from bipcat_desktop.editor.work.worker import Worker
+from bipcat_desktop.headless.opening import counted
 
 _FILTERED_AT_ONCE = 2000
 """Segments. Up to here it takes less time than a keystroke does, so the next key finds the new rows."""

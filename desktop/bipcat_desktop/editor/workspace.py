@@ -18,13 +18,14 @@ from bipcat_desktop.editor.panels.glossary import GlossaryPanel
 from bipcat_desktop.editor.panels.learning import LearningPanel
 from bipcat_desktop.editor.panels.memory import ConcordancePanel, MatchesPanel
 from bipcat_desktop.editor.search import Filter, FindBar
-from bipcat_desktop.editor.view.controls import Banner, Commands, Widget, column, counted, label, named, row
+from bipcat_desktop.editor.view.controls import Banner, Commands, Widget, column, label, named, row
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.work import preferences
 from bipcat_desktop.editor.work.aids import Aids
 from bipcat_desktop.editor.work.engine import Engine, Status
 from bipcat_desktop.editor.work.job import Job, is_open
 from bipcat_desktop.editor.work.link import Client
+from bipcat_desktop.headless.opening import counted
 
 _MESSAGE_MILLISECONDS = 8000
 _WAYS = {
@@ -42,7 +43,7 @@ class Workspace(QWidget):
         resources = Resources(client.profile, source, target)
         engine = Engine(client)
         super().__init__()
-        restored = job.restore()
+        restored = job.change(job.recovered)
         self.job, self.engine, self.languages = job, engine, (source, target)
         self.aids = Aids(job, resources, engine, self.languages)
         for part in (self.engine, self.aids):
@@ -53,7 +54,7 @@ class Workspace(QWidget):
         self.filter, self.find_bar = Filter(grid, self.aids.lookups), FindBar(grid, self.tell)
         self.notice, self.model_notice = Banner(), Banner()
         self.pretranslation = Pretranslation(job, engine, self.aids)
-        self.matches = MatchesPanel(grid, self.aids, self.editing, keymap)
+        self.matches = MatchesPanel(grid, self.aids, self.editing, keymap, self.tell)
         self.concordance = ConcordancePanel(grid, self.aids)
         self.glossary = GlossaryPanel(grid, self.aids, self.tell)
         self.checks = ChecksPanel(grid, self.aids, self.tell)

@@ -16,7 +16,7 @@ from bipcat import Conflict, InvalidInput, Mode, Pair
 from bipcat.command import FromOption, ModelOption, ProfileOption, ServerOption, ToOption
 from bipcat.files import replacing
 from bipcat.pairs import read_pairs
-from bipcat_desktop.headless.learn import file_id, filed
+from bipcat_desktop.headless.finished import file_id, filed
 from bipcat_desktop.headless.manners import Control, Scale
 from bipcat_desktop.headless.opening import known_languages, open_profile, require_languages, require_writable
 from bipcat_desktop.headless.report import Report, page, summary

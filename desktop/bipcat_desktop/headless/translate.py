@@ -1,5 +1,6 @@
 """`bipcat translate`: fills a document's open segments with drafts."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -46,15 +47,19 @@ def translate(
     Translations that are there and locked text are left alone. New ones are marked as drafts.
     """
     from bipcat_desktop.assist import Resources
-    from bipcat_desktop.documents import State, open_document, read_glossary
+    from bipcat_desktop.assist.claims import claim
+    from bipcat_desktop.documents import State, check_same_kind, open_document, read_glossary
 
     document = open_document(file)
     require_writable(output, None if document.bilingual else file, *(glossary or ()))
-    if not document.segments:
-        document.export(output)
-        print(one_line(f"Nothing to translate; wrote {output}"))
-        return
-    with bipcat.connect(server) as connection:
+    check_same_kind(file, output)
+    with ExitStack() as held:
+        held.callback(claim(output).release)
+        if not document.segments:
+            document.export(output)
+            print(one_line(f"Nothing to translate; wrote {output}"))
+            return
+        connection = held.enter_context(bipcat.connect(server))
         source, target = known_languages(connection, profile, source_language, target_language)
         document.set_languages(source or document.source_language, target or document.target_language)
         source, target = require_languages(document.source_language, document.target_language, profile)
@@ -76,9 +81,11 @@ def translate(
                 for index in places[sources[number]]:
                     document.update(index, translation, State.DRAFT, machine=True)
                     advance()
-    if document.bilingual and output.exists() and output.samefile(file):
-        document.save()  # which refuses if another program has written the file meanwhile
-    else:
-        document.export(output)
+        if profile and not ((info := translator.info()).confirmations or info.ratings):
+            note(f"The profile {profile!r} has learned nothing yet")  # its name may be mistyped
+        if document.bilingual and output.exists() and output.samefile(file):
+            document.save()  # which refuses if another program has written the file meanwhile
+        else:
+            document.export(output)
     done = f"{total:,} of {counted(len(document.segments), 'segment')}"
     print(one_line(f"Translated {done} with {translator.model.name}; wrote {output}"))

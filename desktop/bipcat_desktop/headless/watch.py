@@ -1,12 +1,57 @@
 """`bipcat learn --watch`: learns what other tools confirm, from the files that they save."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from bipcat import Content, Feedback, Pair
+import bipcat
+from bipcat import BipcatError, Conflict, Content, Feedback, InvalidInput, NotFound, Pair
+from bipcat.command import describe, note, one_line
+from bipcat_desktop.headless.finished import finished_pairs, teach
+from bipcat_desktop.headless.opening import counted
 
 Stamp = tuple[int, int]
+
+_LOOK_SECONDS = 1.0
+
+
+def watch_folder(path: Path, name: str, source: str, target: str, server: str | None) -> None:
+    from bipcat_desktop.assist.forgetting import not_barred
+    from bipcat_desktop.documents import MEMORY_SUFFIXES
+
+    folder = Folder(path, set(MEMORY_SUFFIXES))
+    # Only what has changed is offered again: a team's server can be made to forget from other machines.
+    offered: dict[Path, set[Pair]] = {}
+    troubles: dict[Path, str] = {}
+    note(f"Watching {path} until Ctrl+C")
+    while True:
+        for file in folder.saved():
+            pairs = None
+            try:
+                pairs = finished_pairs(file, source, target)
+                if changed := [pair for pair in pairs if pair not in offered.get(file, ())]:
+                    with bipcat.connect(server) as connection:
+                        profile = connection.profile(name)
+                        unheld = not_yet_held(changed, profile.feedback())
+                        if new := teach(profile, file, allowed := not_barred(name, unheld)):
+                            print(one_line(f"{file}: {counted(new, 'new segment')}"), flush=True)
+                    if barred := len(unheld) - len(allowed):
+                        note(f"{file}: passed over {counted(barred, 'forgotten segment')}")
+                offered[file] = set(pairs)
+                troubles.pop(file, None)
+            except (BipcatError, OSError) as error:
+                if pairs is not None and isinstance(error, NotFound):
+                    raise  # the profile has been deleted
+                if troubles.get(file) != (trouble := describe(error)):
+                    note(f"Not learned yet: {trouble}")
+                troubles[file] = trouble
+                # A malformed file is half written or foreign, and waits for its next save.
+                if not isinstance(error, InvalidInput) and (
+                    pairs is not None or not isinstance(error, Conflict)
+                ):
+                    folder.retry(file)
+        time.sleep(_LOOK_SECONDS)
 
 
 class Folder:

@@ -9,13 +9,13 @@ from PySide6.QtWidgets import QTreeWidgetItem, QWidget
 
 from bipcat import Content, Span
 from bipcat.command import describe
-from bipcat_desktop.assist import Consistency, Finding, Kind, dictionary_folder
-from bipcat_desktop.documents import State
-from bipcat_desktop.editor.view.controls import choose, column, counted, label, table, tooltip
+from bipcat_desktop.assist import Finding, Kind, dictionary_folder
+from bipcat_desktop.editor.view.controls import choose, column, label, table, tooltip
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.page import Mark
 from bipcat_desktop.editor.view.rows import Remarks
 from bipcat_desktop.editor.work.aids import Aids
+from bipcat_desktop.headless.opening import counted
 
 _FINDINGS_LISTED = 500
 _CORRECTIONS = 6
@@ -54,10 +54,9 @@ class ChecksPanel(QWidget):
         found: dict[int, list[Finding]] = {}
 
         def check() -> Iterator[float]:
-            consistency = Consistency(segments)
-            for index, segment in enumerate(segments):
-                if segment.editable and segment.state is not State.OPEN:
-                    found[index] = checker.check(segment.source, segment.target) + consistency.check(index)
+            for index, findings in enumerate(checker.check_all(segments)):
+                if findings:
+                    found[index] = findings
                 if index % _CHECKED_AT_ONCE == 0:
                     yield index / len(segments)
             yield 1
@@ -65,7 +64,7 @@ class ChecksPanel(QWidget):
         def report(share: float) -> None:
             self.summary.setText(f"Checking… {share:.0%}")
             if share == 1:
-                self._take({index: findings for index, findings in found.items() if findings})
+                self._take(found)
 
         self._aids.loader.submit(check, report, topic="checks")
 

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
 from bipcat import BipcatError, Content, Term
 from bipcat.command import describe
 from bipcat_desktop import documents
-from bipcat_desktop.editor.view.controls import button, column, counted, field, pick_file, row, table
+from bipcat_desktop.editor.view.controls import button, column, field, pick_file, row, table
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.page import Mark
 from bipcat_desktop.editor.view.rows import Remarks
 from bipcat_desktop.editor.work.aids import Aids
+from bipcat_desktop.headless.opening import counted
 
 _TERMS_LISTED = 200
 

@@ -10,11 +10,12 @@ from bipcat import Feedback, Profile, Settings
 from bipcat_desktop.assist.forgetting import forget
 from bipcat_desktop.editor.panels.cards import Card, Cards
 from bipcat_desktop.editor.panels.retraining import RetrainingBox
-from bipcat_desktop.editor.view.controls import button, column, counted, label, named, row
+from bipcat_desktop.editor.view.controls import button, column, label, named, row
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.theme import colours
 from bipcat_desktop.editor.work.aids import Aids
 from bipcat_desktop.editor.work.engine import Engine, Status
+from bipcat_desktop.headless.opening import counted
 
 _USUAL = Settings().prompts_per_segment
 _ASKING = {

@@ -1,5 +1,6 @@
 """Fuzzy matches for the active segment, and the concordance."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from bipcat_desktop.editor.view.controls import (
     Commands,
     ShortLabel,
     column,
-    counted,
     field,
     menu_text,
     named,
@@ -25,6 +25,7 @@ from bipcat_desktop.editor.view.controls import (
 from bipcat_desktop.editor.view.grid import Grid
 from bipcat_desktop.editor.view.page import Mark
 from bipcat_desktop.editor.work.aids import Aids
+from bipcat_desktop.headless.opening import counted
 
 _MATCHES = 5
 _HITS = 50
@@ -35,8 +36,11 @@ def _origin(entry: Entry) -> str:
 
 
 class MatchesPanel(QWidget):
-    def __init__(self, grid: Grid, aids: Aids, editing: Editing, keymap: Keymap) -> None:
+    def __init__(
+        self, grid: Grid, aids: Aids, editing: Editing, keymap: Keymap, tell: Callable[[str], object]
+    ) -> None:
         super().__init__()
+        self._tell = tell
         self._grid, self._aids, self._editing, self._keymap = grid, aids, editing, keymap
         self.list = Cards("Matches", grid.right_to_left)
         self.list.itemActivated.connect(lambda item: self.use(self.list.row(item)))
@@ -87,10 +91,17 @@ class MatchesPanel(QWidget):
         heading = f"{self._keymap.shown(f'match_{number}')} · {_origin(match.entry)}"
         return Card(f"{match.score}%", heading, Content(text), match.target, marks)
 
+    def _export(self, path: Path) -> None:
+        self._aids.export(path, lambda count: self._tell(f"Wrote {counted(count, 'segment')} to {path}"))
+
     def _fill_menu(self) -> None:
         self.menu.clear()
         self.menu.addAction("Add a memory…").triggered.connect(
             lambda: pick_file(self, "Add a memory", documents.MEMORY_SUFFIXES, self._aids.attach)
+        )
+        name = self._grid.job.path.with_name("Confirmed work.tmx")
+        self.menu.addAction("Export confirmed work…").triggered.connect(
+            lambda: pick_file(self, "Export confirmed work", [".tmx"], self._export, save_as=name)
         )
         for path in self._aids.resources.memories:
             action = self.menu.addAction(f"Stop using {menu_text(path.name)}")

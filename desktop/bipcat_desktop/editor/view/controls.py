@@ -102,10 +102,6 @@ def choose(text: QTextEdit, choices: Mapping[str, Callable[[], object]]) -> None
         menu.setActiveAction(menu.actions()[0])
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margins: tuple[int, int]) -> None:
     layout.setContentsMargins(*margins, *margins)
     for part in parts:

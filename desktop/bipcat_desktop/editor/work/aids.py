@@ -1,6 +1,6 @@
 """The memory, glossary and checks of one job, kept in step with it. Nothing slow runs on the window's thread."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -71,6 +71,14 @@ class Aids(QObject):
             self.memory.remove(str(path))
 
         self.loader.submit(detach, self._announce, self.failed.emit)
+
+    def export(self, path: Path, done: Callable[[int], object]) -> None:
+        """Writes the confirmed work as TMX."""
+        self.loader.submit(
+            lambda: documents.write_tmx(path, self.memory.confirmed(), *self.languages),
+            done,
+            self.failed.emit,
+        )
 
     def stop(self) -> None:
         self.lookups.stop()

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from bipcat import Conflict, Content
+from bipcat import Content
 from bipcat.command import describe
-from bipcat.home import data_folder
 from bipcat_desktop.assist import Consistency
-from bipcat_desktop.assist.stored import digest
-from bipcat_desktop.documents import Segment, State, open_document
+from bipcat_desktop.assist.claims import claim
+from bipcat_desktop.documents import Segment, State, check_same_kind, open_document
 from bipcat_desktop.editor.work.journal import Journal, Version
 from bipcat_desktop.editor.work.worker import when_done
 
@@ -41,16 +39,6 @@ def draft(target: Content, *, machine: bool = False) -> Version:
     return Version(target, State.DRAFT, machine) if target else Version(target, State.OPEN)
 
 
-def _take(path: Path) -> BaseFileLock:
-    """The system frees the lock when its process ends, so a crash never leaves a job shut."""
-    lock = FileLock(data_folder("recovery") / f"{digest(str(path))}.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise Conflict(f"{path.name} is already open in another BipCAT window") from None
-    return lock
-
-
 class Job(QObject):
     """Edits reach the document only when it is written, on a thread of its own, so typing can go on meanwhile."""
 
@@ -69,7 +57,7 @@ class Job(QObject):
         """Takes the file for this window alone. `read` and `begin` come next, and may run on any thread."""
         super().__init__()
         self.path, self._named = path.resolve(), path
-        self._lock = _take(self.path)
+        self._lock = claim(self.path)
         self._series: object = None
         self._edits = self._edits_saved = 0
         self._writer = ThreadPoolExecutor(1, "writer")
@@ -88,11 +76,8 @@ class Job(QObject):
         self.id = self.document.id
         self._survey()
         self._journal = Journal(self.path, target_language)
-        self._recovered = dict(self._journal.read(self.segments))
-
-    def restore(self) -> int:
-        """Returns how many segments got back work that a crash had left unsaved."""
-        return self.change(self._recovered)
+        self.recovered = dict(self._journal.read(self.segments))
+        """What a crash had left unsaved."""
 
     def abandon(self) -> None:
         """For a job that was never worked on. What a crash has left stays for the next opening."""
@@ -180,8 +165,9 @@ class Job(QObject):
 
     def export(self, path: Path) -> Future[Path]:
         def write() -> Path:
+            check_same_kind(self.path, path)
             if not own:
-                _take(path.resolve()).release()
+                claim(path).release()
             self.document.export(path)
             return path
 

@@ -18,7 +18,7 @@ from bipcat import (
 )
 from bipcat.languages import match, normalise, primary
 from bipcat_desktop.assist import Resources
-from bipcat_desktop.headless.learn import filed
+from bipcat_desktop.headless.finished import filed
 from bipcat_desktop.headless.opening import known_languages, open_profile, require_languages
 
 DOCUMENT_ID = "bridge"
