@@ -18,9 +18,12 @@ def run(entropies, rewards, epsilon, learner="published"):
         Decoded(0, (), (Choice(0, 0.0, h),), "", t == len(entropies)) for t, h in enumerate(entropies, 1)
     ]
     story, rewards = [], iter(rewards)
-    steps = algorithm_1(
-        lambda kept, t: words[:t], lambda: story.append("update"), epsilon, 0.8, Buffer(), MANNERS[learner]
-    )
+
+    def sample(kept, t):
+        return words[:t]
+
+    sample.other = sample
+    steps = algorithm_1(sample, lambda: story.append("update"), epsilon, 0.8, Buffer(), MANNERS[learner])
     try:
         request = next(steps)
         while True:
@@ -49,8 +52,16 @@ def test_the_baseline_asks_once_about_the_whole_sample():
 
 def test_the_default_asks_at_a_doubtful_word_that_the_mean_hides_but_not_among_sure_ones():
     entropies = [1, 0, 0, 0, 0, 0.3, 0, 0, 1.2, 0, 0]
-    asked = [[t for t, _ in run(entropies, [0] * 3, 0.75, name)[0][::2]] for name in ("published", "default")]
+    asked = [[t for t, _ in run(entropies, [1] * 3, 0.75, name)[0][::2]] for name in ("published", "default")]
     assert asked == [[1, 11], [1, 9, 11]]
+
+
+def test_the_default_offers_other_words_for_a_few_rejected_ones_and_gives_up_after_three():
+    story, kept = run(
+        [1, 0, 3, 0, 9, 0], rewards=[0.2, 1, 0.2, 0.2, 0.2, 0.2], epsilon=0.75, learner="default"
+    )
+    assert story[::2] == [(1, 0), (1, 0), (3, 1), (3, 1), (3, 1), (6, 1)]
+    assert kept == 1
 
 
 @pytest.mark.parametrize(

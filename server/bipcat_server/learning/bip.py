@@ -5,8 +5,9 @@ The update of Eq. 3 is in `ratings.py`.
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import count, islice
+from math import inf
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,8 +18,10 @@ from bipcat_server.decoding.source import Decoded
 
 Words = Sequence[Decoded]
 
-_CERTAIN = 0.35
+_CERTAIN = 0.45
 """In nats. Words with less entropy count as equally sure, so that no jump is seen among them."""
+
+_DRAWS = 8
 
 
 class Buffer(NamedTuple):
@@ -52,39 +55,48 @@ class Manner(NamedTuple):
     temperature: float
     afresh: bool = False
     """Whether all past the buffer is sampled anew at every word. If not, a sample grows until it is rated."""
-    asks_midway: bool = True
+    patience: float = inf
+    """After this many low ratings in a row, it asks no more until the end."""
+    retries_within: int = 0
+    """Up to this many rejected words are replaced by as many others, before the sample goes on."""
 
 
 MANNERS = {
-    "default": Manner(last_entropy, TEMPERATURE),
+    "default": Manner(last_entropy, TEMPERATURE, patience=3, retries_within=4),
     "published": Manner(mean_entropy, 1.0, afresh=True),
-    "sentence": Manner(mean_entropy, 1.0, asks_midway=False),
+    "sentence": Manner(mean_entropy, 1.0, patience=0),
 }
 
 
+class Samples(Protocol):
+    def __call__(self, kept: Words, length: int) -> Words:
+        """A partial translation of this many words, or fewer if it ends, that starts with the kept ones."""
+
+    def other(self, kept: Words, length: int) -> Words | None:
+        """The same, but one that has not been rated yet, if there is a likely one."""
+
+
 def algorithm_1(
-    sample: Callable[[Words, int], Words],
-    update: Callable[[], None],
-    epsilon: float,
-    mu: float,
-    buffer: Buffer,
-    manner: Manner,
+    sample: Samples, update: Callable[[], None], epsilon: float, mu: float, buffer: Buffer, manner: Manner
 ) -> Generator[Request, float, Buffer]:
     """One source segment. Yields each request for feedback, is sent its reward, and returns the buffer.
 
     As in the paper, t counts words. There is no T_max, since a translator's segment must not be cut short.
     """
-    gamma, start = 0.0, len(buffer.words)
+    gamma, start, misses = 0.0, len(buffer.words), 0
     for t in count(1):
         words = sample(buffer.words, start + t)
-        entropy, ended = manner.entropy(words), words[-1].last
-        if (manner.asks_midway and entropy - gamma >= epsilon * gamma) or ended:
+        entropy = manner.entropy(words)
+        asks = (entropy - gamma >= epsilon * gamma and misses < manner.patience) or words[-1].last
+        while asks:
             reward = yield Request(words, buffer)
-            if reward >= mu:
-                buffer = Buffer(words, reward)
+            buffer, misses = (Buffer(words, reward), 0) if reward >= mu else (buffer, misses + 1)
             update()
+            short = len(words) - len(buffer.words) <= manner.retries_within and not words[-1].last
+            other = sample.other(buffer.words, start + t) if short and 0 < misses < manner.patience else None
+            words, asks = other or words, bool(other)
         gamma += (entropy - gamma) / t
-        if ended:
+        if words[-1].last:
             break
     return buffer
 
@@ -98,6 +110,7 @@ class Sampler:
         self._afresh = manner.afresh
         self._sampling = Sampling(np.random.default_rng(seed), manner.temperature)
         self._words: list[Decoded] = []
+        self._rated: set[str] = set()
         self._more: Iterator[Decoded] | None = None
 
     def __call__(self, kept: Words, length: int) -> Words:
@@ -110,5 +123,18 @@ class Sampler:
         self._words += islice(self._more, length - len(self._words))
         return tuple(self._words)
 
-    def restart(self) -> None:
+    def other(self, kept: Words, length: int) -> Words | None:
+        for _ in range(_DRAWS):
+            self._more = None
+            if _text(words := self(kept, length)) not in self._rated:
+                return words
+        return None
+
+    def rated(self) -> None:
+        """The sample so far has had its rating, and the next is drawn anew."""
+        self._rated.add(_text(self._words))
         self._more = None
+
+
+def _text(words: Words) -> str:
+    return "".join(word.text for word in words)

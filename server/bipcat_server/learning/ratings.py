@@ -17,8 +17,11 @@ from bipcat_server.models.vocabulary import Tokens
 from bipcat_server.store.checkpoints import Arrays
 from bipcat_server.store.events import Rating
 
-_CRITIC_RATE = 3e-4
+_CRITIC_RATE = 1e-3
 _ANCHOR = 0.02
+_DILUTION = 0.4
+"""A rating of n tokens says less about each, so its gradient is divided by this power of n."""
+
 _IGNORED = 0.05
 """With less trust than this, no step is taken."""
 
@@ -87,6 +90,8 @@ def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | Non
     if not lessons or habits.trust < _IGNORED:
         return {"habits": np.array(habits)}
     actor, judge, error = _backward(reader, state, rating, lessons, worth, state.habits.credit, _ANCHOR)
+    if actor.flat.grad is not None:
+        actor.flat.grad *= sum(len(part.judged) for part in parts) ** -_DILUTION
     return (
         actor.stepped(habits.trust * rating.settings.rating_rate, reader.scales, ".ratings")
         | judge.stepped(_CRITIC_RATE)

@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from bipcat_server.learning import critic, gate
+from bipcat_server.learning import critic, familiarity, gate
 from bipcat_server.learning.habits import Habits
 from bipcat_server.models.inputs import Floats
 from bipcat_server.models.network import NO_ADAPTER, Adapter
@@ -84,6 +84,9 @@ class State:
         """A fraction of the adapter, for text unlike that which it learned from."""
         mild = {name: _MILD * part if name.endswith("up") else part for name, part in self.adapter.items()}
         return mild or NO_ADAPTER
+
+    def adapter_for(self, source: str) -> Adapter:
+        return self.mild_adapter if familiarity.is_unfamiliar(self.arrays, source) else self.adapter
 
     @cached_property
     def gate(self) -> Mapping[str, Floats]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bipcat_server.decoding.policy import Distribution
-from bipcat_server.learning import gate, objectives, ratings
+from bipcat_server.learning import familiarity, gate, objectives, ratings
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.reading import Reader
 from bipcat_server.learning.remembered import Lesson, read_lessons
@@ -46,6 +46,8 @@ class Updates:
             else:
                 assert isinstance(event, Confirmation)
                 changed = self._confirmation(state, number, event, memory)
+        if "adapter" in changed and (isinstance(event, Confirmation) or event.settings.learner == "default"):
+            changed |= familiarity.having_seen(state.arrays, [event.source.text])
         return State(state.shape, number, state.arrays | changed)
 
     def _confirmation(self, state: State, number: int, event: Confirmation, memory: Memory) -> Arrays:

@@ -25,7 +25,7 @@ class Guided:
         """The request that waits for a rating. After a finished translation, a new round starts from the buffer."""
         if self.reward is not None:
             reward, self.reward = self.reward, None
-            self._sampler.restart()
+            self._sampler.rated()
             try:
                 self._request = self._round.send(reward)
             except StopIteration as end:
