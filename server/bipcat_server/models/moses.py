@@ -8,7 +8,18 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from bipcat import languages
+import regex
+
+from bipcat import Span, languages
+
+_CAPITALISED = regex.compile(
+    r"(?<=[\p{L}\d,] [(\"“«]?|-)\p{Lu}\p{Ll}{2,}+(?![\p{L}\d])|^\p{Lu}\p{Ll}{2,}+(?= \p{Lu})"
+)
+"""Words whose capital is not explained by the start of a sentence."""
+
+_LOWER_CASE = regex.compile(r"(?<!\p{L})\p{Ll}{4}")
+_UNKNOWN = 3
+"""A word of so many pieces was rare in the corpus, or absent from it."""
 
 
 class Moses:
@@ -52,10 +63,21 @@ class SourcePieces(TargetPieces):
 
     def __init__(self, processor: Any, language: str) -> None:
         super().__init__(processor, language)
+        self._capitalises_nouns = languages.primary(language) in ("de", "lb")
         self._run = lru_cache(1 << 16)(super().encode_as_pieces)
 
     def encode_as_pieces(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._run, runs(text))))
+
+    def unknown_names(self, text: str) -> list[Span]:
+        """In a heading, or in German, a capital is no sign of a name."""
+        if self._capitalises_nouns or not _LOWER_CASE.search(text):
+            return []
+        return [
+            Span(*word.span())
+            for word in _CAPITALISED.finditer(text)
+            if len(self._run(" " + word[0])) >= _UNKNOWN
+        ]
 
     def _spell(self, word: str) -> list[str]:
         pieces = super()._spell(word)

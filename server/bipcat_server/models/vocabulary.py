@@ -19,7 +19,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
-from bipcat import InvalidInput
+from bipcat import InvalidInput, Span
 from bipcat_server.models.inputs import Floats, Ids
 from bipcat_server.models.moses import SourcePieces, TargetPieces
 from bipcat_server.models.shape import Shape, read_json
@@ -88,6 +88,10 @@ class Vocabulary:
             lacking = [c for c in set(text) if self.unknown in self._look_up(self._source, c)]
             tokens = self._look_up(self._source, text.translate({ord(c): self._nearest(c) for c in lacking}))
         return tokens
+
+    def unknown_names(self, text: str) -> list[Span]:
+        """The names in a source that the model would garble. A transformer copies them well."""
+        return self._source.unknown_names(text) if isinstance(self._source, SourcePieces) else []
 
     def source_frequencies(self) -> tuple[Ids, NDArray[np.float64]]:
         """The source side's tokens, and their shares of the corpus that the tokeniser was made from."""

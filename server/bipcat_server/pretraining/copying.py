@@ -61,7 +61,7 @@ class Copying:
 
     def _copy(self, translation: str, names: Iterator[str], random: Random) -> str:
         kind = random.random()
-        if kind < 0.3:
+        if kind < 0.25:
             return next(names)
         if kind < 0.4:
             return str(random.randrange(10 ** random.randint(1, 4)))
@@ -69,7 +69,7 @@ class Copying:
             return random.choice((translation, random.choice(self._targets)))
         first, second = random.choices(self._words, k=2)
         made_up = first[: random.randint(2, 4)] + second[-random.randint(2, 4) :]
-        return made_up.capitalize() if kind < 0.9 else made_up.lower()
+        return made_up.capitalize() if kind < 0.85 else made_up.lower()
 
 
 def _single_words(text: str) -> list[str]:

@@ -52,7 +52,7 @@ def suited(pairs: int, characters: int) -> Recipe:
         vocabulary=min(max(int(round(3.5 * characters**0.5, -2)), 500), 32_000),
         longest=100,
         batch=min(max(pairs // 150, 8), (64, 96, 128)[size]),
-        rate=(4e-3, 2e-3, 1e-3)[size],
+        rate=(2e-3, 1.5e-3, 1e-3)[size],
         passes=(16, 12, 8)[size],
         dropout=(0.3, 0.2, 0.1)[size],
         annealed=True,

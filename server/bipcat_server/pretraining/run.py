@@ -21,6 +21,7 @@ from bipcat_server.pretraining.recipe import Recipe
 from bipcat_server.pretraining.trainee import Trainee
 from bipcat_server.pretraining.trainer import Trainer
 
+_CHUNK = 1000
 _COPIED = 0.25
 """Pairs that teach copying, for each pair of the corpus. `Copying` bounds their number."""
 
@@ -41,8 +42,13 @@ def pretrain(
         _begin(folder, training, languages, recipe, record)
     shape = read_shape(folder.path)
     vocabulary = Vocabulary(folder.path, shape)
-    lessons, checks = (corpus.examples(vocabulary, pairs, recipe.longest) for pairs in (training, validation))
-    if 2 * len(lessons) < len(training) or not checks:
+    lessons: list[Example] = []
+    with command.progress("Tokenising", len(training)) as advance:
+        for first in range(0, len(training), _CHUNK):
+            lessons += corpus.examples(vocabulary, training[first : first + _CHUNK], recipe.longest)
+            advance(_CHUNK)
+    checks = corpus.examples(vocabulary, validation, recipe.longest)
+    if 2 * len(lessons) < len(training) or 2 * len(checks) < len(validation):
         raise InvalidInput(f"most pairs are longer than {recipe.longest} tokens; split them into sentences")
     command.note(
         f"Training on {len(lessons):,} pairs ({len(training) - len(lessons):,} too long) and validating on "

@@ -39,7 +39,7 @@ class Trainee:
         fresh = {name: spread * (2 * torch.rand(size) - 1) for name, size in shape.lstm_layout().items()}
         fresh |= {
             "words": spread * torch.randn(len(words), shape.width),
-            "forms": spread / 4 * torch.randn(_FORMS, shape.width),
+            "forms": spread / 2 * torch.randn(_FORMS, shape.width),
             "output.bias": torch.zeros(shape.vocabulary),
         }
         self.weights = {name: value.to(device).requires_grad_() for name, value in fresh.items()}
