@@ -13,7 +13,7 @@ from filelock import FileLock
 from bipcat import InvalidInput, languages
 from bipcat_server.models import catalogue
 from bipcat_server.models.download import Files, models_folder
-from bipcat_server.models.int8 import Int8Network
+from bipcat_server.models.int8 import GRAPH_FORMAT, Int8Network
 from bipcat_server.models.network import Network
 from bipcat_server.models.shape import read_json, read_shape
 from bipcat_server.models.vocabulary import Tokens, Vocabulary
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from bipcat_server.models.weights import Weights
 
 # PyTorch takes longer to import than all the rest takes to start, so it waits until something needs it.
-
-_GRAPH_FORMAT = 1
 
 
 class Device(StrEnum):
@@ -135,7 +133,7 @@ class Model:
 
     def _graphs(self, kind: Literal["decoding", "products"]) -> Path:
         """A folder of int8 graphs, made on first use and kept."""
-        folder = self.derived(f"{kind}-{_GRAPH_FORMAT}")
+        folder = self.derived(f"{kind}-{GRAPH_FORMAT}")
         with FileLock(folder.with_suffix(".lock")):
             if not folder.exists():
                 from bipcat_server.models import graph
