@@ -43,8 +43,8 @@ def complete(segment, prefix=""):
     return segment.render(Content(prefix), list(segment.words(Content(prefix)))).content.text
 
 
-def own_tokeniser(folder):
-    """A small Marian tokeniser, trained on the sentences above."""
+def own_tokeniser(folder, size=0):
+    """A small Marian tokeniser, trained on the sentences above. Unused pieces fill it up to a size."""
     for side in ("source", "target"):
         with (folder / f"{side}.spm").open("wb") as file:
             sentencepiece.SentencePieceTrainer.train(
@@ -52,11 +52,12 @@ def own_tokeniser(folder):
             )
     processor = sentencepiece.SentencePieceProcessor(str(folder / "source.spm"))
     pieces = sorted({*processor.id_to_piece(list(range(len(processor))))} - {"<s>"})
+    pieces += [f"unused{number}" for number in range(size - len(pieces) - 1)]
     vocabulary = {piece: index for index, piece in enumerate([*pieces, "<pad>"])}
     (folder / "vocab.json").write_text(json.dumps(vocabulary))
 
 
-def random_marian(folder, tokeniser=None, **sizes):
+def random_marian(folder, tokeniser=None, vocabulary=0, **sizes):
     """Writes the configuration and tokeniser, and returns transformers' model, whose weights the caller stores.
 
     Biases and norms are random too, since at their usual zero and one a forgotten term would go unseen.
@@ -67,7 +68,7 @@ def random_marian(folder, tokeniser=None, **sizes):
             shutil.copyfile(path, folder / path.name)
         settings = json.loads((folder / "config.json").read_text())
     else:
-        own_tokeniser(folder)
+        own_tokeniser(folder, vocabulary)
         ids = json.loads((folder / "vocab.json").read_text())
         settings = {"vocab_size": len(ids), "pad_token_id": ids["<pad>"], "eos_token_id": ids["</s>"]}
         settings |= {

@@ -1,5 +1,6 @@
 """Our T5 against transformers', on the real weights."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise, takewhile
 
@@ -13,7 +14,9 @@ from transformers import AutoTokenizer, T5ForConditionalGeneration
 
 from bipcat.pairs import read_pairs
 from bipcat_server.learning.state import State, adapter_layout, unflatten
+from bipcat_server.models.graph import quantised, write_products
 from bipcat_server.models.inputs import padded
+from bipcat_server.models.int8 import open_graph
 from tests.networks import SENTENCES, t5
 from tests.support import shared
 
@@ -140,13 +143,36 @@ def test_a_position_is_the_same_to_the_bit_whatever_shares_its_pass():
     network, adapter, direction = t5().network, some_adapter(), t5().direction("en", "fr")
     sources = [direction.source_tokens(sentence) for sentence in SENTENCES[:3]]
     ids = np.random.default_rng(0).integers(3, 32000, (3, 41))
-    together = network.encode(sources, adapter).read(ids, np.zeros(3, np.int64)).states[0]
+    together = (
+        network.encode(sources * 5, adapter).read(np.tile(ids, (5, 1)), np.zeros(15, np.int64)).states[12]
+    )
     context = network.encode(sources[:1], adapter)
     context.read(ids[1:2, :9], np.zeros(1, np.int64))  # read, and then written over
     cuts = [0, 1, 2, 5, 7, 20, 33, 34, 41]
     alone = [context.read(ids[:1, a:b], np.array([a])).states[0] for a, b in pairwise(cuts)]
     np.testing.assert_array_equal(np.concatenate(alone), together)
-    np.testing.assert_array_equal(network.predict(together)[0][6], network.predict(together[6:7])[0][0])
+    for among, by_itself in zip(network.predict(together), network.predict(together[6:7]), strict=True):
+        np.testing.assert_array_equal(among[6], by_itself[0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_product_can_saturate_without_vnni(seed):
+    weight = np.random.default_rng(seed).standard_t(3, (200, 64)).astype(np.float32)
+    weight[0], weight[1] = 1, 0
+    levels, scales = quantised(weight)
+    pairs = levels.astype(int).reshape(32, 2, 200)
+    assert 255 * max(pairs.clip(0).sum(axis=1).max(), -pairs.clip(None, 0).sum(axis=1).min()) < 2**15
+    assert (np.abs(levels.T * scales[:, None] - weight) <= 0.501 * scales[:, None]).all()
+
+
+def test_the_largest_products_are_exact(tmp_path):
+    """Inputs and weights all at their limit, where a processor without VNNI would saturate."""
+    shape = replace(t5().shape, encoder_layers=0, decoder_layers=0)
+    weights = np.repeat(np.float32([[1], [-1]]), 512, axis=1)
+    write_products(shape, {"output.weight": weights}, tmp_path)
+    for rows in (1, 7):
+        (result,) = open_graph(tmp_path / "output.onnx", 1).run(None, {"x": np.ones((rows, 512), np.float32)})
+        np.testing.assert_allclose(result, [[512, -512]] * rows, rtol=0.01)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

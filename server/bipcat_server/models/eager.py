@@ -1,20 +1,37 @@
 """The transformer in PyTorch: for learning, for decoding on a GPU, and in float32 as the reference."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from bipcat import BipcatError
 from bipcat_server.models.inputs import TABLES, Floats, Ids, Inputs, padded
-from bipcat_server.models.network import Adapter, Steps, aligning_layer, cache_size
+from bipcat_server.models.network import Adapter, Context, Steps, aligning_layer, cache_size
 from bipcat_server.models.shape import Shape
 from bipcat_server.models.transformer import Decoded, Transformer
 from bipcat_server.models.weights import Weights
 
 Products = Callable[[Tensor, str], Tensor]
 """Multiplies rows by the named frozen matrix."""
+
+
+class GpuMemoryError(BipcatError):
+    """The call can be made again once there is room."""
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise GpuMemoryError(
+            "the GPU is out of memory; no feedback is lost. Close other programs that use it, "
+            "or start the server with --device cpu"
+        ) from None
 
 
 class _Operators:
@@ -33,8 +50,11 @@ class _Operators:
         y = self._products(rows, name)
         if (bias := self._weights.get(f"{name}.bias")) is not None:
             y = y + bias
-        if f"{name}.down" in self._adapter:
-            y = torch.addmm(y, rows @ self._adapter[f"{name}.down"], self._adapter[f"{name}.up"])
+        if (down := self._adapter.get(f"{name}.down")) is not None:
+            up = self._adapter[f"{name}.up"]
+            if down.ndim == 3:  # each segment of the batch has an adapter of its own
+                return torch.baddbmm(y.view(*x.shape[:-1], -1), x @ down, up)
+            y = torch.addmm(y, rows @ down, up)
         return y.view(*x.shape[:-1], -1)
 
     def norm(self, x: Tensor, name: str) -> Tensor:
@@ -62,6 +82,7 @@ class _Operators:
 
 
 class EagerNetwork:
+    @memory_explained()
     def __init__(
         self,
         shape: Shape,
@@ -85,13 +106,18 @@ class EagerNetwork:
         }
         self._placed: tuple[Adapter, dict[str, Tensor]] = ({}, {})
 
-    def encode(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> "_Context":
+    def encode(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> Context:
+        return self.caches(sources, adapter)
+
+    @memory_explained()
+    def caches(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> "Caches":
         placed = self._placed
         if placed[0] is not adapter:
             placed = self._placed = adapter, {name: self.tensor(value) for name, value in adapter.items()}
         with torch.inference_mode():
-            return _Context(self, self._transformer(placed[1]), sources)
+            return Caches(self, placed[1], sources)
 
+    @memory_explained()
     @torch.inference_mode()
     def predict(self, states: Floats) -> tuple[Floats, Floats]:
         probabilities = self.logits(self.tensor(states)).softmax(dim=-1)
@@ -99,11 +125,14 @@ class EagerNetwork:
             force=True
         )
 
+    def lanes(self) -> tuple["EagerNetwork", int]:
+        return self, 1
+
     def forward(
         self, sources: Sequence[Sequence[int]], inputs: Sequence[Sequence[int]], adapter: Mapping[str, Tensor]
     ) -> Decoded[Tensor]:
         """Reads each decoder input whole. The result is differentiable in the adapter."""
-        transformer, ids = self._transformer(adapter), padded(inputs)
+        transformer, ids = self.transformer(adapter), padded(inputs)
         embedded, bias, padding = map(self.tensor, self.inputs.source(sources))
         x, causal = map(self.tensor, self.inputs.target(ids, np.zeros(len(ids), np.int64), ids.shape[1]))
         return transformer.decode(x, causal, transformer.encode(embedded, bias), padding)
@@ -123,33 +152,42 @@ class EagerNetwork:
         weight = self._weights[f"{name}.weight"]
         return functional.linear(rows.to(weight.dtype), weight).float()
 
-    def _transformer(self, adapter: Mapping[str, Tensor]) -> Transformer[Tensor]:
+    def transformer(self, adapter: Mapping[str, Tensor]) -> Transformer[Tensor]:
         return Transformer(self.shape, _Operators(self.shape, self._weights, self._products, adapter))
 
 
-class _Context:
-    def __init__(
-        self, network: EagerNetwork, transformer: Transformer[Tensor], sources: Sequence[Sequence[int]]
-    ) -> None:
-        self._network = network
-        self._transformer = transformer
-        embedded, bias, self._padding = map(network.tensor, network.inputs.source(sources))
-        self._source = transformer.encode(embedded, bias)
-        self._past = [part[:, :, :0] for part in self._source]
+class Caches:
+    """A context in PyTorch. Its caches are made once, with room for any likely target, and written in place."""
 
+    def __init__(
+        self, network: EagerNetwork, adapter: Mapping[str, Tensor], sources: Sequence[Sequence[int]]
+    ) -> None:
+        self.adapter = adapter
+        self._network = network
+        self._transformer = network.transformer(adapter)
+        embedded, bias, self.padding = map(network.tensor, network.inputs.source(sources))
+        self.source = torch.stack(self._transformer.encode(embedded, bias))
+        """[2·layers, B, H, S, k]"""
+        *sizes, length, width = self.source.shape
+        self.past = self.source.new_zeros(*sizes, min(2 * length + 16, network.shape.positions), width)
+
+    @memory_explained()
     @torch.inference_mode()
     def read(self, ids: Ids, start: Ids) -> Steps:
-        network = self._network
-        if (more := cache_size(network.shape, ids, start) - self._past[0].shape[2]) > 0:
-            self._past = [functional.pad(part, (0, 0, 0, more)) for part in self._past]
-        x, bias = map(network.tensor, network.inputs.target(ids, start, self._past[0].shape[2]))
-        decoded = self._transformer.decode(
-            x, bias, self._source, self._padding, (self._past, network.tensor(start))
-        )
-        return network.steps(decoded)
+        network, size = self._network, self.make_room(ids, start)
+        x, bias = map(network.tensor, network.inputs.target(ids, start, size))
+        past = list(self.past[:, :, :, :size]), network.tensor(start)
+        return network.steps(self._transformer.decode(x, bias, list(self.source), self.padding, past))
 
+    @memory_explained()
     @torch.inference_mode()
     def keep(self, rows: Ids) -> None:
         kept = self._network.tensor(rows)
-        self._padding = self._padding[kept]
-        self._source, self._past = ([part[kept] for part in parts] for parts in (self._source, self._past))
+        self.padding, self.source, self.past = self.padding[kept], self.source[:, kept], self.past[:, kept]
+
+    def make_room(self, ids: Ids, start: Ids) -> int:
+        """How much of the cache a pass over these tokens uses."""
+        size = cache_size(self._network.shape, ids, start)
+        if size > self.past.shape[3]:
+            self.past = functional.pad(self.past, (0, 0, 0, 2 * size - self.past.shape[3]))
+        return size

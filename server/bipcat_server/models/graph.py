@@ -1,7 +1,8 @@
 """Records the transformer as int8 graphs for ONNX Runtime.
 
 A position's result must not depend on how many others share its pass, or a suggestion would depend on drafts
-and batch neighbours. So activations are quantised by blocks of each row, and all products take one kernel.
+and batch neighbours. So each row is quantised by itself, the frozen products are exact sums of integers, and each
+float product takes the same kernel whatever its size. Between the layers, values are rows [B·n, width].
 """
 
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from bipcat_server.models.inputs import TABLES, Floats
@@ -17,15 +18,27 @@ from bipcat_server.models.network import aligning_layer
 from bipcat_server.models.shape import Shape
 from bipcat_server.models.transformer import Transformer
 
-_BLOCK = 64  # with larger blocks, the runtime sums pairs of rows and odd rows in different orders
+_BLOCK = 64
 _RUNTIME = "com.microsoft"
+
+
+def quantised(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """The levels [in, out] of a matrix [out, in], and each output's scale.
+
+    Without VNNI, x86 adds the products of neighbouring inputs in 16 bits. No two such levels sum past 128, so that
+    cannot saturate, and every processor gets the same integers.
+    """
+    pairs = np.add.reduceat(weight, np.arange(0, weight.shape[1], 2), axis=1)
+    scales = np.maximum(np.abs(pairs).max(axis=1), np.abs(weight).max(axis=1)).clip(1e-12) / 127
+    return np.ascontiguousarray(np.rint(weight / scales[:, None]).T, np.int8), scales
 
 
 class _Recorder:
     """The transformer's operators, on the names of a graph's values."""
 
-    def __init__(self, shape: Shape, weights: Mapping[str, Floats]) -> None:
+    def __init__(self, shape: Shape, weights: Mapping[str, Floats], stepwise: bool = False) -> None:
         self._shape = shape
+        self._stepwise = stepwise
         self._weights = weights
         self._nodes: list[Any] = []
         self._inputs: list[Any] = []
@@ -36,11 +49,19 @@ class _Recorder:
         self._inputs.append(helper.make_tensor_value_info(name, kind, [None] * rank))
         return name
 
-    def output(self, value: str, name: str) -> None:
-        self._nodes.append(helper.make_node("Identity", [value], [name]))
-        self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+    def rows(self) -> str:
+        """The embeddings. With them comes the shape [B, n, -1, k] that splits rows into heads."""
+        self.input("heads", 1, TensorProto.INT64)
+        return self.input("x", 2)
 
-    def constant(self, value: NDArray[Any] | list[int]) -> str:
+    def output(self, value: str, name: str) -> str:
+        for node in self._nodes:  # renamed, since an operator that only names a value would copy it
+            for names in (node.input, node.output):
+                names[:] = [name if each == value else each for each in names]
+        self._outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+        return name
+
+    def constant(self, value: ArrayLike) -> str:
         name = f"c{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
@@ -55,36 +76,53 @@ class _Recorder:
         sets = [helper.make_opsetid("", 24), helper.make_opsetid(_RUNTIME, 1)]
         path.write_bytes(helper.make_model(graph, ir_version=12, opset_imports=sets).SerializeToString())
 
-    def logits(self, states: str, with_bias: bool) -> str:
-        """A few of a state's dimensions are a hundred times the rest. Sorted, they coarsen only one block."""
-        shape = self._shape
-        last_norm = "decoder" if shape.norm_first else f"decoder.{shape.decoder_layers - 1}.feed"
-        order = np.argsort(np.abs(self._weights[f"{last_norm}.norm.weight"]), kind="stable")
-        sorted_states = self.node("Gather", states, self.constant(order), axis=1)
-        return self.product(
-            sorted_states,
-            self._weights["output.weight"][:, order],
-            self._weights["output.bias"] if with_bias else None,
-        )
+    def logits(self, states: str) -> str:
+        """Without their bias, and up to a term that all tokens share.
 
-    def product(self, x: str, weight: Floats, bias: Floats | None = None) -> str:
+        A few of a state's dimensions are a hundred times the rest, and their weights are nearly the same for all
+        tokens. Centred and brought to one scale, they no longer coarsen the others.
+        """
+        weight = self._weights["output.weight"] - self._weights["output.weight"].mean(axis=0)
+        spreads = np.maximum(weight.std(axis=0), 1e-12)
+        return self.product(self.node("Mul", states, self.constant(spreads)), weight / spreads)
+
+    def product(self, x: str, weight: Floats, signed: bool = True) -> str:
+        """Rows that are not signed have twice the levels."""
+        largest = self.node("ReduceMax", self.node("Abs", x) if signed else x, self.constant([1]))
+        step, zero = (
+            self.constant(np.float32(1 / (127 if signed else 255))),
+            self.constant(np.uint8(128 * signed)),
+        )
+        rows = self.node("QuantizeLinear", self.node("Div", x, largest), step, zero)
+        levels, scales = quantised(weight)
+        inputs = rows, self.constant(levels), step, self.constant(scales), zero
+        return self.node("Mul", self.node("MatMulIntegerToFloat", *inputs, domain=_RUNTIME), largest)
+
+    def fine_product(self, x: str, weight: Floats) -> str:
+        """Slower, with a scale for each block of a row: gradients range too widely for one."""
         out, into = weight.shape
         blocks = np.pad(np.ascontiguousarray(weight), ((0, 0), (0, -into % _BLOCK))).reshape(out, -1, _BLOCK)
         scales = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / 127
         levels = (np.rint(blocks / scales[:, :, None]) + 128).astype(np.uint8)
         inputs = [x, self.constant(levels), self.constant(scales)]
-        inputs += [] if bias is None else ["", "", self.constant(bias)]
         sizes = {"K": into, "N": out, "bits": 8, "block_size": _BLOCK}
         return self.node("MatMulNBits", *inputs, domain=_RUNTIME, accuracy_level=4, **sizes)
 
-    def _minus_product(self, x: str, y: str, transposed: bool = False) -> str:
-        # With a factor of 1, the runtime gives a single row a kernel of its own, which sums in another order.
-        return self.node("FusedMatMul", x, y, domain=_RUNTIME, alpha=-1.0, transB=transposed)
+    def frozen(self, x: str, name: str) -> str:
+        """The named matrix's product alone."""
+        if name == "output":
+            return self.logits(x)
+        rectified = name.endswith("feed.out") and self._shape.activation == "relu"
+        return self.product(x, self._weights[f"{name}.weight"], signed=not rectified)
+
+    def biased(self, x: str, name: str) -> str:
+        bias = self._weights.get(f"{name}.bias")
+        return self.frozen(x, name) if bias is None else self.add(self.frozen(x, name), self.constant(bias))
 
     def linear(self, x: str, name: str) -> str:
-        frozen = self.product(x, self._weights[f"{name}.weight"], self._weights.get(f"{name}.bias"))
-        low = self._minus_product(x, self.input(f"{name}.down", 2))
-        return self.add(frozen, self._minus_product(low, self.input(f"{name}.up", 2)))
+        # With a factor of 1, the runtime gives a single row a kernel of its own, which sums in another order.
+        low = self.node("Gemm", x, self.input(f"{name}.down", 2), alpha=-1.0)
+        return self.node("Gemm", low, self.input(f"{name}.up", 2), self.biased(x, name), alpha=-1.0)
 
     def norm(self, x: str, name: str) -> str:
         weight, epsilon = self.constant(self._weights[f"{name}.weight"]), self._shape.norm_epsilon
@@ -102,7 +140,7 @@ class _Recorder:
         return self.node("Add", x, y)
 
     def split_heads(self, x: str, count: int) -> list[str]:
-        x = self.node("Reshape", x, self.constant([0, 0, -1, self._shape.head_width]))
+        x = self.node("Reshape", x, "heads")
         x = self.node("Transpose", x, perm=[0, 2, 1, 3])
         if count == 1:
             return [x]
@@ -112,20 +150,25 @@ class _Recorder:
 
     def write(self, cache: str, new: str, start: str) -> str:
         # The caller binds the cache and this output to one buffer, so that nothing is copied.
-        self._nodes.append(helper.make_node("TensorScatter", [cache, new, start], [f"{cache}.written"]))
-        self._outputs.append(helper.make_tensor_value_info(f"{cache}.written", TensorProto.FLOAT, None))
-        return f"{cache}.written"
+        return self.output(self.node("TensorScatter", cache, new, start), f"{cache}.written")
 
     def attend(self, queries: str, keys: str, values: str, bias: str) -> tuple[str, str]:
-        weights = self.node("Softmax", self.node("Sub", bias, self._minus_product(queries, keys, True)))
-        heads = self.node(
-            "Transpose", self.node("Neg", self._minus_product(weights, values)), perm=[0, 2, 1, 3]
-        )
-        return self.node("Reshape", heads, self.constant([0, 0, -1])), weights
+        """A decoder's queries each have a product of their own, as their number varies from pass to pass.
+
+        That also spares the runtime from repacking the caches, which would cost more than the sums.
+        """
+        apart, shared = self.constant([3 if self._stepwise else 2]), self.constant([2])
+        queries, bias = (self.node("Unsqueeze", x, apart) for x in (queries, bias))
+        keys, values = (self.node("Unsqueeze", x, shared) for x in (keys, values))
+        scores = self.node("FusedMatMul", queries, keys, domain=_RUNTIME, transB=True)
+        weights = self.node("Softmax", self.add(scores, bias))
+        heads = self.node("Transpose", self.node("MatMul", weights, values), perm=[0, 2, 3, 1, 4])
+        joined = self.node("Reshape", heads, self.constant([-1, self._shape.heads * self._shape.head_width]))
+        return joined, self.node("Squeeze", weights, apart)
 
 
 def _encoder(graph: _Recorder, shape: Shape) -> None:
-    source = Transformer(shape, graph).encode(graph.input("x", 3), graph.input("bias", 4))
+    source = Transformer(shape, graph).encode(graph.rows(), graph.input("bias", 4))
     for index, part in enumerate(source):
         graph.output(part, f"source.{index}")
 
@@ -135,24 +178,24 @@ def _decoder(graph: _Recorder, shape: Shape) -> None:
         [graph.input(f"{kind}.{index}", 4) for index in range(2 * shape.decoder_layers)]
         for kind in ("source", "past")
     )
-    x, bias, padding = graph.input("x", 3), graph.input("bias", 4), graph.input("padding", 4)
+    x, bias, padding = graph.rows(), graph.input("bias", 4), graph.input("padding", 4)
     start = graph.input("start", 1, TensorProto.INT64)
     decoded = Transformer(shape, graph).decode(x, bias, source, padding, (past, start))
     graph.output(decoded.states, "states")
     graph.output(decoded.read[aligning_layer(shape)], "read")
-    graph.output(decoded.attention[aligning_layer(shape)], "attention")
+    attention = decoded.attention[aligning_layer(shape)]
+    graph.output(graph.node("ReduceMean", attention, graph.constant([1]), keepdims=0), "attention")
 
 
 def _predictor(graph: _Recorder, shape: Shape) -> None:
-    logits = graph.logits(graph.input("states", 2), with_bias=True)
-    graph.output(logits, "logits")
+    logits = graph.output(graph.biased(graph.input("states", 2), "output"), "logits")
     graph.output(graph.node("Softmax", logits), "probabilities")
 
 
 def write_graphs(shape: Shape, weights: Mapping[str, Floats], folder: Path) -> None:
     """Writes all that `Int8Network` reads."""
     for name, record in (("encoder", _encoder), ("decoder", _decoder), ("predictor", _predictor)):
-        graph = _Recorder(shape, weights)
+        graph = _Recorder(shape, weights, stepwise=name == "decoder")
         record(graph, shape)
         graph.save(folder / f"{name}.onnx")
     for name in TABLES:
@@ -162,11 +205,8 @@ def write_graphs(shape: Shape, weights: Mapping[str, Floats], folder: Path) -> N
 def write_products(shape: Shape, weights: Mapping[str, Floats], folder: Path) -> None:
     """Writes all that `Int8Products` reads: each frozen matrix as a graph of its own, and its transpose."""
     for name in (*shape.linears(), "output"):
-        matrix = weights[f"{name}.weight"]
-        for label, weight in ((name, matrix), (f"{name}.transposed", matrix.T)):
-            graph = _Recorder(shape, weights)
-            x = graph.input("x", 2)
-            graph.output(
-                graph.logits(x, with_bias=False) if label == "output" else graph.product(x, weight), "y"
-            )
-            graph.save(folder / f"{label}.onnx")
+        forwards, backwards = _Recorder(shape, weights), _Recorder(shape, weights)
+        forwards.output(forwards.frozen(forwards.input("x", 2), name), "y")
+        forwards.save(folder / f"{name}.onnx")
+        backwards.output(backwards.fine_product(backwards.input("x", 2), weights[f"{name}.weight"].T), "y")
+        backwards.save(folder / f"{name}.transposed.onnx")

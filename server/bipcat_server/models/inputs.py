@@ -15,8 +15,8 @@ MASKED = -1e9
 TABLES = ("embedding", "positions", "encoder.distances", "decoder.distances")
 
 
-def padded(rows: Sequence[Sequence[int]], filler: int = 0) -> Ids:
-    ids = np.full((len(rows), max(map(len, rows))), filler, np.int64)
+def padded(rows: Sequence[Sequence[int]], filler: int = 0, multiple: int = 1) -> Ids:
+    ids = np.full((len(rows), -(-max(map(len, rows)) // multiple) * multiple), filler, np.int64)
     for index, row in enumerate(rows):
         ids[index, : len(row)] = row
     return ids
@@ -32,9 +32,9 @@ class Inputs:
             sliding_window_view(row, size, axis=1)[:, ::-1].swapaxes(0, 1) for row in (encoder, causal)
         )
 
-    def source(self, sources: Sequence[Sequence[int]]) -> tuple[Floats, Floats, Floats]:
+    def source(self, sources: Sequence[Sequence[int]], multiple: int = 1) -> tuple[Floats, Floats, Floats]:
         """Embeddings [B, S, width], the encoder's bias [B, H, S, S] and the padding's [B, 1, 1, S]."""
-        ids = padded(sources)
+        ids = padded(sources, multiple=multiple)[:, : len(self._positions)]
         size = ids.shape[1]
         beyond = np.arange(size) >= np.array([len(source) for source in sources])[:, None, None, None]
         padding = beyond * np.float32(MASKED)

@@ -1,6 +1,8 @@
 """Runs the int8 graphs on the CPU. A step is one call that leaves Python, and needs no PyTorch."""
 
+import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +14,14 @@ from bipcat_server.models.shape import Shape
 
 onnxruntime.disable_telemetry_events()
 
-GRAPH_FORMAT = 1
+GRAPH_FORMAT = 2
 """Raised whenever `graph.py` writes something else, so that stored graphs are made anew."""
+
+_ENCODED_TOGETHER = 256
+"""Source tokens. With more in a pass, its values no longer fit in a core's cache."""
+
+_VECTOR = 4
+"""Sources are padded to a multiple of this, since on Arm a softmax sums a shorter tail in another order."""
 
 
 def open_graph(path: Path, threads: int, arena: bool = True) -> onnxruntime.InferenceSession:
@@ -30,6 +38,7 @@ class Int8Network:
     def __init__(self, shape: Shape, folder: Path, threads: int = 0) -> None:
         """Opens what `write_graphs` wrote. With 0 threads there is one for each core."""
         self.shape = shape
+        self._folder, self._cores = folder, threads or os.cpu_count() or 1
         self.inputs = Inputs(
             {name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in TABLES}
         )
@@ -48,9 +57,15 @@ class Int8Network:
 
     def encode(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> "_Context":
         adapter = adapter or self._no_adapter
-        x, bias, padding = self.inputs.source(sources)
-        source = self._encoder.run(None, {"x": x, "bias": bias} | {n: adapter[n] for n in self._encoder_maps})
-        return _Context(self, source, padding, {name: adapter[name] for name in self._decoder_maps})
+        x, bias, padding = self.inputs.source(sources, _VECTOR)
+        maps, step = {name: adapter[name] for name in self._encoder_maps}, -(-_ENCODED_TOGETHER // x.shape[1])
+        chunks = [
+            self._encoder.run(None, self.rows(x[at : at + step]) | {"bias": bias[at : at + step]} | maps)
+            for at in range(0, len(x), step)
+        ]
+        source = chunks[0] if len(chunks) == 1 else list(map(np.concatenate, zip(*chunks, strict=True)))
+        maps = {name: adapter[name] for name in self._decoder_maps}
+        return _Context(self, source, padding, max(map(len, sources)), maps)
 
     def predict(self, states: Floats) -> tuple[Floats, Floats]:
         logits, probabilities = self._predictor.run(None, {"states": states})
@@ -58,41 +73,63 @@ class Int8Network:
         log_sum = logits[rows, best] - np.log(probabilities[rows, best])
         return probabilities, np.maximum(log_sum - np.vecdot(probabilities, logits), 0)
 
+    def lanes(self) -> tuple["Int8Network", int]:
+        """Two batches at a time, so that one's products run while the other is in Python."""
+        # On few cores, a graph's own threads would only take turns with the two callers.
+        return (self._unthreaded if self._cores in (2, 3) else self), min(self._cores, 2)
+
+    def rows(self, x: Floats) -> dict[str, Floats | Ids]:
+        """Embeddings [B, n, width] as a graph takes them."""
+        return {"x": x.reshape(-1, x.shape[2]), "heads": np.array([*x.shape[:2], -1, self.shape.head_width])}
+
+    @cached_property
+    def _unthreaded(self) -> "Int8Network":
+        return Int8Network(self.shape, self._folder, threads=1)
+
 
 class _Context:
-    def __init__(self, network: Int8Network, source: list[Floats], padding: Floats, adapter: Adapter) -> None:
+    def __init__(
+        self, network: Int8Network, source: list[Floats], padding: Floats, longest: int, adapter: Adapter
+    ) -> None:
         self._network = network
         self._source = source
         self._padding = padding
+        self._longest = longest
         self._adapter = adapter  # the binding only points at these arrays
         self._past = [part[:, :, :0] for part in source]
         self._binding = network.decoder.io_binding()
         for name, value in adapter.items():
             self._binding.bind_cpu_input(name, value)
-        for name in Steps._fields:  # first, so that they are the first outputs
-            self._binding.bind_output(name)
 
     def read(self, ids: Ids, start: Ids) -> Steps:
-        size, held = cache_size(self._network.shape, ids, start), self._past[0].shape[2]
-        if size > held:
-            batch, heads, _, width = self._past[0].shape
-            grown = np.zeros((len(self._past), batch, heads, size, width), np.float32)
-            grown[:, :, :, :held] = self._past
-            self._past = list(grown)
+        network, (batch, heads, held, width) = self._network, self._past[0].shape
+        if (size := cache_size(network.shape, ids, start)) > held:
+            for index, old in enumerate(self._past):  # one by one, so that each reuses another's memory
+                self._past[index] = new = np.empty((batch, heads, size, width), np.float32)
+                new[:, :, :held], new[:, :, held:] = old, 0
             self._bind()
-        x, bias = self._network.inputs.target(ids, start, max(size, held))
-        for name, value in (("x", x), ("bias", bias), ("start", start)):
+        x, bias = network.inputs.target(ids, start, max(size, held))
+        inputs = network.rows(x) | {"bias": bias, "start": start}
+        for name, value in inputs.items():
             self._binding.bind_cpu_input(name, value)
-        for name in Steps._fields:
-            self._binding.bind_output(name)
-        self._network.decoder.run_with_iobinding(self._binding)
-        outputs = self._binding.get_outputs_as_ortvaluevector()
-        states, read, attention = (outputs[index].numpy().copy() for index in range(3))
-        return Steps(states, read, attention.mean(axis=1))
+        states, read, attention = (
+            np.empty((*ids.shape, columns), np.float32)
+            for columns in (x.shape[2], heads * width, self._padding.shape[3])
+        )
+        self._bind_output("states", states.reshape(ids.size, -1))
+        self._bind_output("read", read.reshape(ids.size, -1))
+        self._bind_output("attention", attention)
+        network.decoder.run_with_iobinding(self._binding)
+        return Steps(states, read, attention[:, :, : self._longest])
 
     def keep(self, rows: Ids) -> None:
-        self._padding = self._padding[rows]
-        self._source, self._past = ([part[rows] for part in parts] for parts in (self._source, self._past))
+        moved = np.flatnonzero(rows != np.arange(len(rows)))
+        for part in (self._padding, *self._source, *self._past):
+            part[moved] = part[rows[moved]]
+        self._padding = self._padding[: len(rows)]
+        self._source, self._past = (
+            [part[: len(rows)] for part in parts] for parts in (self._source, self._past)
+        )
         self._bind()
 
     def _bind(self) -> None:
@@ -100,6 +137,7 @@ class _Context:
         for index, (source, past) in enumerate(zip(self._source, self._past, strict=True)):
             self._binding.bind_cpu_input(f"source.{index}", source)
             self._binding.bind_cpu_input(f"past.{index}", past)
-            self._binding.bind_output(
-                f"past.{index}.written", "cpu", 0, np.float32, past.shape, past.ctypes.data
-            )
+            self._bind_output(f"past.{index}.written", past)
+
+    def _bind_output(self, name: str, array: Floats) -> None:
+        self._binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)

@@ -1,7 +1,7 @@
 """What decoding needs of a frozen network, whichever processor runs it."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Steps(NamedTuple):
     attention: Floats
     """[B, n, S]: that layer's weights on the source, averaged over its heads."""
 
+    def at(self, index: Any) -> "Steps":
+        """Indexes all three alike."""
+        return Steps(self.states[index], self.read[index], self.attention[index])
+
 
 class Context(Protocol):
     """A batch of encoded sources, with the keys and values of the targets read so far."""
@@ -30,7 +34,7 @@ class Context(Protocol):
         """Feeds [B, n] tokens from each row's start, replacing whatever was read from there on."""
 
     def keep(self, rows: Ids) -> None:
-        """Narrows the batch to these rows."""
+        """Narrows the batch to these rows. It costs least if most of them stay in their places."""
 
 
 class Network(Protocol):
@@ -42,6 +46,9 @@ class Network(Protocol):
     def predict(self, states: Floats) -> tuple[Floats, Floats]:
         """Next-token probabilities [m, vocabulary] and their entropies [m]."""
 
+    def lanes(self) -> tuple["Network", int]:
+        """The network for a document's batches, and how many threads should give it one at a time."""
+
 
 def aligning_layer(shape: Shape) -> int:
     """Attention follows the source word being translated most closely about two thirds of the way up."""
@@ -50,4 +57,4 @@ def aligning_layer(shape: Shape) -> int:
 
 def cache_size(shape: Shape, ids: Ids, start: Ids) -> int:
     """Room for these tokens. Caches grow in steps, as attention costs time in proportion to their size."""
-    return min(-(-(int(np.max(start)) + ids.shape[1]) // 32) * 32, shape.positions)
+    return min(-(-(int(np.max(start)) + ids.shape[1]) // 16) * 16, shape.positions)
