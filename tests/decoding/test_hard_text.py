@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from bipcat import Content
+from bipcat_server.decoding.sampling import Sampling
 from tests.decoding.text_support import lost, parse, rows, segment, suggest, translate
 from tests.support import shared
 
@@ -87,7 +88,7 @@ def test_any_source_and_prefix_give_a_sound_suggestion(seed):
     source, typed = ("".join(chance.choices(PIECES, k=chance.randint(0, size))) for size in (14, 8))
     opened = segment(source, chance.choice(["fr", "de"]))
     for prefix in (Content(), parse(typed)):
-        for words in (opened.words(prefix), opened.words(prefix, np.random.default_rng(seed))):
+        for words in (opened.words(prefix), opened.words(prefix, Sampling(np.random.default_rng(seed)))):
             content, spans, origins = opened.render(prefix, list(words))
             assert len(spans) == len(origins) and all(
                 0 <= start < end <= len(content) for start, end, _ in spans

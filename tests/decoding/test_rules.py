@@ -2,11 +2,11 @@
 
 import pytest
 
-from bipcat_server.decoding.policy import Frozen
+from bipcat_server.decoding.policy import Frozen, Reviser
 from tests.decoding.text_support import direction, segment, suggest
 
 
-class Proposing(Frozen):
+class Proposing(Frozen, Reviser):
     """Gives one translation a share of the probability, as a profile's memory does."""
 
     def __init__(self, text, share):
@@ -14,12 +14,12 @@ class Proposing(Frozen):
         self._tokens, self._share = (*vocabulary.target_tokens(" " + text), vocabulary.end), share
 
     def revisers(self, part):
-        def revise(paths, steps, distributions):
-            for path, distribution in zip(paths, distributions, strict=True):
-                if self._tokens[: len(path)] == path:
-                    distribution.revise(1 - self._share, {self._tokens[len(path)]: self._share})
+        return [self]
 
-        return [revise]
+    def __call__(self, paths, steps, distributions):
+        for path, distribution in zip(paths, distributions, strict=True):
+            if self._tokens[: len(path)] == path:
+                distribution.revise(1 - self._share, {self._tokens[len(path)]: self._share})
 
 
 def proposed(source, text, share=0.9):

@@ -64,6 +64,21 @@ def test_a_batch_gives_each_segment_what_it_would_get_alone():
     ]
 
 
+def test_batches_side_by_side_give_the_same_and_stop_when_abandoned(monkeypatch):
+    direction, steps = t5().direction("en", "fr"), []
+    sources = [Source(direction, Content(text)) for text in SENTENCES]
+    expected = dict(item for done in batch.translate(direction, sources, Frozen()) for item in done)
+    monkeypatch.setattr(batch, "_BATCH_SIZE", 1)
+    monkeypatch.setattr(t5().network, "lanes", lambda: (t5().network, 2))
+    batches = batch.translate(direction, sources, Frozen(), lambda: steps.append(0))
+    assert dict(item for done in batches for item in done) == expected
+    whole = len(steps)
+    batches = batch.translate(direction, sources, Frozen(), lambda: steps.append(0))
+    next(batches)
+    batches.close()
+    assert len(steps) - whole < 0.7 * whole
+
+
 def test_alternatives_differ_and_start_with_the_suggestion():
     segment = open_segment(SENTENCES[1])
     words = segment.alternatives(Content("La pompe "), 4)

@@ -8,6 +8,8 @@ import pytest
 
 from bipcat import Content, Settings
 from bipcat_server.decoding import batch
+from bipcat_server.decoding.source import Source
+from bipcat_server.learning import familiarity
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.policy import Learned
 from bipcat_server.learning.remembered import read_lessons
@@ -131,6 +133,8 @@ def test_unfamiliar_text_gets_a_milder_adapter_alone_and_in_a_batch():
         memory.add(
             number, confirmation(f"The car is parked in bay {number}.", f"La voiture est en place {number}.")
         )
+    sources = (f"The car is parked in bay {number}." for number in range(1, 6))
+    state = replace(state, arrays=state.arrays | familiarity.having_seen(state.arrays, sources))
     policy, texts = Learned(state, memory, 5), ["The car is parked in bay 9.", SENTENCES[7]]
     familiar, other = (open_segment(text, direction, policy) for text in texts)
     assert familiar.decoders[0].adapter is state.adapter
@@ -139,3 +143,30 @@ def test_unfamiliar_text_gets_a_milder_adapter_alone_and_in_a_batch():
         chain.from_iterable(batch.translate(direction, [familiar.source, other.source], policy))
     )
     assert [target.text for _, target in together] == [complete(familiar), complete(other)]
+
+
+@pytest.mark.parametrize(
+    "pairs", [[("Save.", "Garder.")], [CAR, *zip(SENTENCES[:5], SENTENCES[3:], strict=True)]]
+)
+def test_a_batch_mixes_in_each_segments_own_memory(pairs):
+    direction, texts = t5().direction("en", "fr"), ["They bought a car last year.", *SENTENCES]
+    memory = Memory(direction)
+    for number, pair in enumerate([*pairs, ("The gap.", "L'écart."), ("Rules.", "Règles.")], 1):
+        memory.add(number, confirmation(*pair))
+    policy = Learned(State(t5().shape), memory, number)
+    sources = [Source(direction, Content(text)) for text in texts]
+    together = dict(item for done in batch.translate(direction, sources, policy) for item in done)
+    alone = [complete(open_segment(text, direction, policy)) for text in texts]
+    assert [together[index].text for index in range(len(texts))] == alone
+
+
+def test_an_expected_confirmation_is_read_once_and_serves_only_when_it_comes(monkeypatch):
+    direction, source = t5().direction("en", "fr"), "They bought a car last year."
+    memory = Memory(direction)
+    memory.add(1, confirmation("Rules.", "Règles."))
+    memory.expect(*map(Content, CAR))
+    assert "guimbarde" not in complete(open_segment(source, direction, Learned(State(t5().shape), memory, 1)))
+    memory.add(2, confirmation(*CAR))
+    monkeypatch.delattr("bipcat_server.learning.memory.read_lessons")
+    assert "guimbarde" in complete(open_segment(source, direction, Learned(State(t5().shape), memory, 2)))
+    assert len(memory.lessons(2)) == 1

@@ -127,7 +127,7 @@ def test_a_retry_counts_once(profile):
 def test_prompts_cover_whole_words_and_come_more_rarely_when_ignored(server):
     def prompts(answer):
         profile = server.profile(None, "en", "fr", model=MODEL)
-        profile.configure(rating_rate=0)
+        profile.configure(rating_rate=0, prompts_per_segment=0.5)
         asked = 0
         for source in SENTENCES[1:6] * 10:
             with profile.segment(source) as segment:

@@ -1,38 +1,68 @@
 """Greedy translation of many segments at once. Each gets the words that it would get alone."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 
 from bipcat import Content
 from bipcat_server.decoding.decoder import Decoder
-from bipcat_server.decoding.policy import Policy, predict
+from bipcat_server.decoding.policy import Distribution, Policy, predict
 from bipcat_server.decoding.rules import longest_target
 from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Source
 from bipcat_server.models.model import Direction
-from bipcat_server.models.network import Steps
+from bipcat_server.models.network import Network, Steps
 from bipcat_server.models.vocabulary import Tokens
 
-_BATCH_TOKENS = 1200
-_BATCH_SIZE = 48
+_BATCH_TOKENS = 1600
+_BATCH_SIZE = 64
+
+_Translations = list[tuple[int, Content]]
+
+
+class _AbandonedError(Exception):
+    """Nobody waits for the batch any longer."""
 
 
 def translate(
     direction: Direction, sources: Sequence[Source], policy: Policy, pause: Callable[[], None] = lambda: None
-) -> Iterator[list[tuple[int, Content]]]:
+) -> Iterator[_Translations]:
     """Each source's index and translation, a batch at a time. `pause` is called between steps."""
-    for batch in _batches(sources, policy):
+    (network, lanes), abandoned = direction.model.network.lanes(), Event()
+
+    def between_steps() -> None:
+        if abandoned.is_set():
+            raise _AbandonedError
+        pause()
+
+    def work(batch: list[int]) -> _Translations:
         segments = [Segment(direction, sources[index], policy) for index in batch]
-        decoders = [decoder for segment in segments for decoder in segment.decoders]
-        for adapter in {id(decoder.adapter): decoder.adapter for decoder in decoders}.values():
-            alike = [decoder for decoder in decoders if decoder.adapter is adapter]
-            for start in range(0, len(alike), _BATCH_SIZE):
-                _decode_together(direction, alike[start : start + _BATCH_SIZE], pause)
-        # Each decoder now knows its greedy choices, so reading them off takes no further pass.
-        empty = Content()
-        targets = [segment.render(empty, list(segment.words(empty))).content for segment in segments]
-        yield list(zip(batch, targets, strict=True))
+        return list(zip(batch, _targets(network, segments, between_steps), strict=True))
+
+    under_way: deque[Future[_Translations]] = deque()
+    with ThreadPoolExecutor(lanes, "batch") as threads:
+        try:
+            for batch in _batches(sources, policy):
+                under_way.append(threads.submit(work, batch))
+                if len(under_way) > 2 * lanes:
+                    yield under_way.popleft().result()
+            yield from (each.result() for each in under_way)
+        finally:
+            abandoned.set()
+
+
+def _targets(network: Network, segments: list[Segment], pause: Callable[[], None]) -> list[Content]:
+    decoders = [decoder for segment in segments for decoder in segment.decoders]
+    for adapter in {id(decoder.adapter): decoder.adapter for decoder in decoders}.values():
+        alike = [decoder for decoder in decoders if decoder.adapter is adapter]
+        for start in range(0, len(alike), _BATCH_SIZE):
+            _decode_together(network, alike[start : start + _BATCH_SIZE], pause)
+    # Each decoder now knows its greedy choices, so reading them off takes no further pass.
+    empty = Content()
+    return [segment.render(empty, list(segment.words(empty))).content for segment in segments]
 
 
 def _batches(sources: Sequence[Source], policy: Policy) -> Iterator[list[int]]:
@@ -52,28 +82,41 @@ def _batches(sources: Sequence[Source], policy: Policy) -> Iterator[list[int]]:
         yield batch
 
 
-def _decode_together(direction: Direction, decoders: list[Decoder], pause: Callable[[], None]) -> None:
-    network, vocabulary = direction.model.network, direction.model.vocabulary
+def _decode_together(network: Network, decoders: list[Decoder], pause: Callable[[], None]) -> None:
+    vocabulary = decoders[0].vocabulary
     pause()
     context = network.encode([decoder.part.tokens for decoder in decoders], decoders[0].adapter)
     paths: list[Tokens] = [()] * len(decoders)
-    active = list(range(len(decoders)))
-    position = 0
-    while active:
+    while decoders:
         pause()
-        if len(active) <= 0.8 * len(decoders):  # narrowing copies the caches, so it waits for a few to finish
-            context.keep(np.array(active))
-            decoders, paths = [decoders[row] for row in active], [paths[row] for row in active]
-            active = list(range(len(active)))
         ids = np.array([vocabulary.readable(path[-1:]) or [vocabulary.start] for path in paths])
-        states, read, attention = context.read(ids, np.full(len(paths), position))
-        position += 1
-        going = []
-        for row, distribution in zip(active, predict(network, states[active, 0]), strict=True):
+        steps = context.read(ids, np.full(len(paths), len(paths[0]))).at(np.s_[:, 0])
+        distributions = predict(network, steps.states)
+        _revise(decoders, paths, steps, distributions)
+        rows = list(range(len(decoders)))
+        for row in reversed(range(len(decoders))):
             decoder = decoders[row]
-            steps = Steps(states[row], read[row], attention[row, :, : len(decoder.part.tokens)])
-            token = decoder.note(paths[row], steps, distribution).token
+            token = decoder.note(
+                paths[row], steps.states[row], steps.attention[row], distributions[row]
+            ).token
             paths[row] += (token,)
-            if token != vocabulary.end and position <= min(longest_target(decoder.part), decoder.room - 1):
-                going.append(row)
-        active = going
+            if token == vocabulary.end or len(paths[row]) > min(
+                longest_target(decoder.part), decoder.room - 1
+            ):
+                rows[row] = rows[-1]  # the last row takes its place, so that the others' caches stay put
+                rows.pop()
+        if len(rows) < len(decoders):
+            decoders, paths = [decoders[row] for row in rows], [paths[row] for row in rows]
+            context.keep(np.array(rows, np.int64))
+
+
+def _revise(
+    decoders: list[Decoder], paths: list[Tokens], steps: Steps, distributions: list[Distribution]
+) -> None:
+    """The decoders share a policy, so their revisers of each kind can work as one."""
+    all_revisers = [(row, reviser) for row, decoder in enumerate(decoders) for reviser in decoder.revisers]
+    for kind in dict.fromkeys(type(reviser) for _, reviser in all_revisers):
+        rows, revisers = zip(*(each for each in all_revisers if type(each[1]) is kind), strict=True)
+        kind.together(
+            revisers, [paths[row] for row in rows], steps.at(list(rows)), [distributions[row] for row in rows]
+        )

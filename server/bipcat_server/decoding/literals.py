@@ -66,6 +66,8 @@ def find(vocabulary: Vocabulary, text: str) -> list[Span]:
     spans = [Span(*match.span()) for match in _LITERAL.finditer(text)] if _SUSPECT.search(text) else []
     if lacking := {character for character in set(text) if _lacks(vocabulary, character)}:
         spans = sorted([*spans, *_holding(text, lacking)])
+    if names := vocabulary.unknown_names(text):
+        spans = sorted([*spans, *names])
     merged: list[Span] = []
     for start, end in spans:
         if merged and start <= merged[-1].end:

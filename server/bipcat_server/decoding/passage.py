@@ -80,9 +80,9 @@ class Passage:
     @cached_property
     def token_ends(self) -> list[int]:
         """Where in the part's text each of its tokens ends, without the instruction and the end token."""
-        ends, at, text = [], 0, self.part.text
+        ends, at, text = [], 0, self.part.text.lower()
         for token in self.part.tokens[len(self._direction.instruction) : -1]:
-            piece = self._vocabulary.piece(token).strip()
+            piece = self._vocabulary.piece(token).strip().lower()
             found = text.find(piece, at, at + len(piece) + 4)
             # A piece that is not found has been normalised; a bare space counts with what follows it.
             at = found + len(piece) if found >= 0 else min(at + 1 + text.startswith(" ", at), len(text))

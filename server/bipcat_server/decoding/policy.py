@@ -1,9 +1,10 @@
 """Next-token distributions: the network's, revised by what a profile has learned."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import log
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 from bipcat import Term
 from bipcat_server.models.inputs import Floats
@@ -40,6 +41,7 @@ class Distribution:
     """The weight of the dense row."""
     exact: dict[int, float] = field(default_factory=dict)
     """The whole probability of each token that a revision has touched."""
+    _best: Choice | None = None
 
     def probability(self, token: int) -> float:
         if token in self.exact:
@@ -50,7 +52,12 @@ class Distribution:
         return Choice(token, log(max(self.probability(token), 1e-30)), self.entropy)
 
     def best(self) -> Choice:
-        return self.choice(max([int(self.dense.argmax()), *self.exact], key=self.probability))
+        if self._best is None:
+            token, exact = int(self.dense.argmax()), self.exact
+            if exact and exact[rival := max(exact, key=exact.__getitem__)] > self.probability(token):
+                token = rival
+            self._best = self.choice(token)
+        return self._best
 
     def revise(self, scale: float, added: dict[int, float]) -> None:
         """Becomes `scale` times itself, plus the added mass. The result must sum to one."""
@@ -62,17 +69,34 @@ class Distribution:
             if token < len(self.dense):
                 self.dense[token] = 0
         self.entropy, self.scale, self.exact = max(self.entropy, 0.0), scale * self.scale, touched
+        self._best = None
 
     def ban(self, token: int) -> None:
         """Takes a token's probability away. The entropy stays that of the model's own doubt."""
-        self.exact[token] = 0.0
+        self.exact[token], self._best = 0.0, None
         if token < len(self.dense):
             self.dense[token] = 0
 
 
-class Reviser(Protocol):
+class Reviser(ABC):
+    texts: Sequence[Tokens] = ()
+    """Translations that it leans towards, which make good drafts."""
+
+    @abstractmethod
     def __call__(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
         """Revises, in place, the distribution after each path. `steps` has a row for each, and no batch axis."""
+
+    @classmethod
+    def together(
+        cls,
+        revisers: Sequence[Self],
+        paths: Sequence[Tokens],
+        steps: Steps,
+        distributions: Sequence[Distribution],
+    ) -> None:
+        """The same for a batch, in which each row has its own reviser. Its attention is padded with zeros."""
+        for row, revise in enumerate(revisers):
+            revise(paths[row : row + 1], steps.at(slice(row, row + 1)), distributions[row : row + 1])
 
 
 class Policy(Protocol):

@@ -20,7 +20,6 @@ from bipcat_server.decoding.policy import Distribution, Part
 from bipcat_server.decoding.scripts import FUNCTION_WORDS, STOPS, is_letter, size
 from bipcat_server.models.inputs import Floats
 from bipcat_server.models.model import Direction
-from bipcat_server.models.network import Steps
 from bipcat_server.models.vocabulary import Tokens
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ def _repeats(words: Sequence[str]) -> int:
 
 
 class Rules:
-    """The reviser for one passage. It also keeps the attention that it is shown, for placing codes."""
+    """The last word on one passage's distributions. It also keeps the attention that it is shown, for placing codes."""
 
     def __init__(self, direction: Direction, passage: Passage, decoder: "Decoder") -> None:
         self._direction = direction
@@ -77,14 +76,11 @@ class Rules:
         self.learned: set[Tokens] = set()
         """The paths whose last token the profile's memory proposed."""
 
-    def __call__(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
+    def __call__(self, path: Tokens, state: Floats, attention: Floats, distribution: Distribution) -> None:
         if len(self._rows) > _PATHS_KEPT:
             self._rows = {}
-        for path, state, row, distribution in zip(
-            paths, steps.states, steps.attention, distributions, strict=True
-        ):
-            self._rows[path] = row
-            self._revise(path, state, distribution)
+        self._rows[path] = attention
+        self._revise(path, state, distribution)
 
     def attention(self, path: Tokens, first: int = 0) -> Floats:
         """A row for each start of the path from length `first` on: the shares of the source's own tokens."""

@@ -4,62 +4,40 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
-import numpy as np
-
 from bipcat import Content
 from bipcat_server.decoding.decoder import Decoder
 from bipcat_server.decoding.division import Division, Typed
 from bipcat_server.decoding.placement import Layout
-from bipcat_server.decoding.policy import Choice, Part, Policy, Reviser
+from bipcat_server.decoding.policy import Choice, Policy
 from bipcat_server.decoding.prefix import settle, spellings
 from bipcat_server.decoding.rendering import Renderer, copied
-from bipcat_server.decoding.rules import Rules
 from bipcat_server.decoding.sampling import Sampling
 from bipcat_server.decoding.source import Decoded, Rendered, Source
 from bipcat_server.models.model import Direction
-from bipcat_server.models.network import Adapter
 from bipcat_server.models.vocabulary import Tokens
 
 _ALTERNATIVES_TRIED = 24
 
 
-class _Ruled:
-    """A policy for one part, with the rules after its own revisers."""
-
-    def __init__(self, policy: Policy, rules: Rules) -> None:
-        self._policy = policy
-        self._rules = rules
-
-    def adapter(self, part: Part) -> Adapter:
-        return self._policy.adapter(part)
-
-    def revisers(self, part: Part) -> Sequence[Reviser]:
-        return [*self._policy.revisers(part), self._rules]
-
-
 class Segment:
     def __init__(self, direction: Direction, source: Source, policy: Policy) -> None:
         self.source = source
-        self.decoders = [Decoder(direction, part, policy) for part in source.parts]
+        self.decoders = [Decoder(direction, passage, policy) for passage in source.passages]
         self._vocabulary = direction.model.vocabulary
         self._rejected: dict[tuple[int, str], set[str]] = {}
-        self._rules = [
-            Rules(source.direction, passage, decoder)
-            for passage, decoder in zip(source.passages, self.decoders, strict=True)
-        ]
-        self.use(policy)
+        self._start_over()
 
     def use(self, policy: Policy) -> None:
-        for decoder, rules in zip(self.decoders, self._rules, strict=True):
-            rules.reset()
-            decoder.use(_Ruled(policy, rules))
+        for decoder in self.decoders:
+            decoder.use(policy)
+        self._start_over()
+
+    def _start_over(self) -> None:
         self._division = Division(self.source, self.decoders)
         self._last_read: tuple[Content, Typed] | None = None
         self._renderer: Renderer | None = None
 
-    def words(
-        self, prefix: Content, sampling: Sampling | np.random.Generator | None = None
-    ) -> Iterator[Decoded]:
+    def words(self, prefix: Content, sampling: Sampling | None = None) -> Iterator[Decoded]:
         """The greedy or a sampled continuation. Work stops where the caller stops reading.
 
         A source without parts has no words, and is copied by `render`.
@@ -67,13 +45,11 @@ class Segment:
         if not self.decoders:
             return iter(())
         typed = self._read(prefix)
-        sampling = Sampling(sampling) if isinstance(sampling, np.random.Generator) else sampling
         return self._from_part(typed.part, typed.text, sampling)
 
-    def words_after(self, word: Decoded, sampling: Sampling | np.random.Generator) -> Iterator[Decoded]:
+    def words_after(self, word: Decoded, sampling: Sampling) -> Iterator[Decoded]:
         """A sampled continuation of an earlier one, which keeps its words as they are."""
         decoder = self.decoders[word.part]
-        sampling = Sampling(sampling) if isinstance(sampling, np.random.Generator) else sampling
         if word.choices[-1].token != self._vocabulary.end:
             first = decoder.pick(word.path, sampling, new_word=True)
             yield from self._group(
@@ -91,7 +67,8 @@ class Segment:
             or renderer.prefix != prefix
             or renderer.decoded != list(words[: len(renderer.decoded)])
         ):
-            renderer = Renderer(self.source, self._layout, self._rules, prefix, self._read(prefix))
+            rules = [decoder.rules for decoder in self.decoders]
+            renderer = Renderer(self.source, self._layout, rules, prefix, self._read(prefix))
         for word in words[len(renderer.decoded) :]:
             renderer.add(word)
         self._renderer = renderer

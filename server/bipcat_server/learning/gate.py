@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
 
-from bipcat_server.decoding.policy import Distribution
+from bipcat_server.decoding.policy import Distribution, Reviser
 from bipcat_server.learning.neighbours import FEATURES, Neighbourhood
 from bipcat_server.models.inputs import Floats
 from bipcat_server.models.network import Steps
@@ -40,17 +40,33 @@ def scores(gate: Mapping[str, Any], features: Any) -> Any:
     return hidden @ gate["score"] + features @ gate["direct"] + gate["bias"]
 
 
-class Mixer:
+class Mixer(Reviser):
     """Mixes the memory into next-token distributions."""
 
     def __init__(self, gate: Mapping[str, Floats], neighbourhood: Neighbourhood, trust: float) -> None:
         self._gate = gate
         self._trust = trust
+        self.texts = neighbourhood.texts
         self._neighbourhood = neighbourhood
 
     def __call__(self, paths: Sequence[Tokens], steps: Steps, distributions: Sequence[Distribution]) -> None:
-        evidence = self._neighbourhood.evidence(paths, steps, distributions)
-        weights = self._trust * np.exp(np.minimum(scores(self._gate, evidence.features), 20))
+        self.together([self] * len(paths), paths, steps, distributions)
+
+    @classmethod
+    def together(
+        cls,
+        revisers: Sequence[Self],
+        paths: Sequence[Tokens],
+        steps: Steps,
+        distributions: Sequence[Distribution],
+    ) -> None:
+        neighbourhoods = [each._neighbourhood for each in revisers]
+        if len({each.count for each in neighbourhoods}) > 1:  # only while the memory is a few words long
+            super().together(revisers, paths, steps, distributions)
+            return
+        evidence = Neighbourhood.joint_evidence(neighbourhoods, paths, steps, distributions)
+        trust = np.array([[each._trust] for each in revisers], np.float32)
+        weights = trust * np.exp(np.minimum(scores(revisers[0]._gate, evidence.features), 20))
         # A house term is too rare for the gate to learn it surely, and matters too much to leave to chance.
         weights = np.maximum(weights, _DUE * evidence.due) * ~evidence.barred
         rows = zip(distributions, evidence.tokens.tolist(), weights.tolist(), strict=True)

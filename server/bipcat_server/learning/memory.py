@@ -8,13 +8,14 @@ from array import array
 from bisect import bisect_left
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from threading import Lock
 
 import numpy as np
 
 from bipcat import Content
 from bipcat_server.decoding.policy import Part
+from bipcat_server.learning import familiarity
 from bipcat_server.learning.keys import Whitening
 from bipcat_server.learning.neighbours import Neighbourhood
 from bipcat_server.learning.remembered import Lesson, Remembered, SourceWords, read_lessons, remember
@@ -25,9 +26,22 @@ from bipcat_server.store.events import Confirmation
 SIMILAR, RECENT = 8, 2
 """How many segments are recalled for a source because they share its words, and because they came last."""
 
-_FAMILIAR = 0.6
 _KEYS_KEPT = 2000
+_READINGS_KEPT = 4
 _NEVER = 1 << 62
+
+
+class _Reading:
+    """A pair's lessons and keys, made once, though a keystroke and the learner may want them at the same moment."""
+
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.made: tuple[list[Lesson], list[Remembered]] | None = None
+
+
+def _search(index: Index, until: "array[int]", text: str, size: int, before: int) -> list[int]:
+    visible = np.frombuffer(until, np.int64, size) > before
+    return sorted({*index.search(text, visible, SIMILAR), *np.flatnonzero(visible)[-RECENT:].tolist()})
 
 
 class Memory:
@@ -35,12 +49,14 @@ class Memory:
         self._direction = direction
         self._lock = Lock()
         self._index = Index()
-        self._usual: deque[float] = deque(maxlen=50)
+        self._usual: deque[float] = deque(maxlen=familiarity.RECENT)
         self._events = array("q")
         self._until = array("q")
         self._pairs: list[tuple[Content, Content, str]] = []
         self._by_source: dict[Content, list[int]] = {}
         self._remembered: OrderedDict[int, list[Remembered]] = OrderedDict()
+        self._readings: OrderedDict[tuple[Content, Content], _Reading] = OrderedDict()
+        self._search = lru_cache(64)(partial(_search, self._index, self._until))
 
     @cached_property
     def whitening(self) -> Whitening:
@@ -59,6 +75,7 @@ class Memory:
         """A confirmation is recalled only for events before `until`."""
         with self._lock:
             self._until[bisect_left(self._events, event)] = until
+            self._search.cache_clear()
 
     def exact(self, source: Content, slot: str = "") -> Content | None:
         """This source's confirmed translation: that of the same segment if there is one, or else the latest."""
@@ -73,7 +90,7 @@ class Memory:
     def is_unfamiliar(self, part: Part) -> bool:
         """Whether much less of a part has been seen before than of the segments confirmed lately."""
         with self._lock:
-            return self._index.known(part.text) * len(self._usual) < _FAMILIAR * sum(self._usual)
+            return self._index.known(part.text) * len(self._usual) < familiarity.FAMILIAR * sum(self._usual)
 
     def recall(
         self, part: Part, before: int = _NEVER - 1, pause: Callable[[], None] = lambda: None
@@ -81,13 +98,9 @@ class Memory:
         """What bears on a part, with its age, as the memory stood before an event or, by default, as it stands."""
         with self._lock:
             size = bisect_left(self._events, before)
-            visible = np.frombuffer(self._until, np.int64, size) > before
-            entries = {
-                *self._index.search(part.text, visible, SIMILAR),
-                *np.flatnonzero(visible)[-RECENT:].tolist(),
-            }
+            entries = self._search(part.text, size, before)
         parts = []
-        for entry in sorted(entries):
+        for entry in entries:
             pause()
             parts += [(remembered, size - 1 - entry) for remembered in self._read(entry)]
         return parts
@@ -100,20 +113,44 @@ class Memory:
             return None
         return Neighbourhood(self._direction.model.vocabulary, self.whitening, source, parts)
 
+    def expect(self, source: Content, target: Content) -> None:
+        """Reads a likely confirmation before it comes. Nothing is recalled of it until then."""
+        self._reading(source, target)
+
+    def lessons(self, event: int) -> list[Lesson]:
+        """A confirmation as the frozen model reads it."""
+        entry = bisect_left(self._events, event)
+        lessons, remembered = self._reading(*self._pairs[entry][:2])
+        self._keep(entry, remembered)
+        return lessons
+
     def hold(self, event: int, lessons: list[Lesson]) -> None:
         """Keeps the keys of lessons that were read for another purpose, to save reading them again."""
-        self._keep(bisect_left(self._events, event), lessons)
+        self._keep(bisect_left(self._events, event), self._keys(lessons))
 
     def _read(self, entry: int) -> list[Remembered]:
         with self._lock:
             if entry in self._remembered:
                 self._remembered.move_to_end(entry)
                 return self._remembered[entry]
-        return self._keep(entry, read_lessons(self._direction, *self._pairs[entry][:2]))
+        return self._keep(entry, self._reading(*self._pairs[entry][:2])[1])
 
-    def _keep(self, entry: int, lessons: list[Lesson]) -> list[Remembered]:
+    def _reading(self, source: Content, target: Content) -> tuple[list[Lesson], list[Remembered]]:
+        with self._lock:
+            reading = self._readings.setdefault((source, target), _Reading())
+            if len(self._readings) > _READINGS_KEPT:
+                self._readings.popitem(last=False)
+        with reading.lock:
+            if not reading.made:
+                lessons = read_lessons(self._direction, source, target)
+                reading.made = lessons, self._keys(lessons)
+            return reading.made
+
+    def _keys(self, lessons: list[Lesson]) -> list[Remembered]:
         made = (remember(self._direction, self.whitening, lesson) for lesson in lessons)
-        remembered = [part for part in made if len(part.source.names)]
+        return [part for part in made if len(part.source.names)]
+
+    def _keep(self, entry: int, remembered: list[Remembered]) -> list[Remembered]:
         with self._lock:
             self._remembered[entry] = remembered
             if len(self._remembered) > _KEYS_KEPT:

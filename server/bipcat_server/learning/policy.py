@@ -23,7 +23,7 @@ class Learned:
     """The last confirmation in the memory."""
 
     def adapter(self, part: Part) -> Adapter:
-        return self.state.mild_adapter if self.memory.is_unfamiliar(part) else self.state.adapter
+        return self.state.adapter_for(part.text)
 
     def revisers(self, part: Part) -> Sequence[Reviser]:
         neighbourhood = self.memory.neighbourhood(part) if self.confirmed else None

@@ -20,6 +20,8 @@ from bipcat_server.models.vocabulary import Tokens, Vocabulary
 
 HISTORY = 5
 TRAITS = 13
+KEY_UNIT = 32767
+_HASH = np.random.default_rng(0).integers(1 << 38, 1 << 39, HISTORY)
 _STARTLING = 8
 """In nats."""
 
@@ -90,7 +92,7 @@ class SourceWords:
         self.tokens: Ids = np.array(tokens, np.int64)
         self.names, columns = np.unique(np.array(names, np.int64), return_inverse=True)
         self.counts = np.bincount(columns, minlength=len(self.names))
-        self.pairs = np.array(names[:-1], np.int64) * 31 + np.array(names[1:], np.int64)
+        self.pairs = [31 * first + second for first, second in pairwise(names)]
         self._members = np.zeros((len(part.tokens), len(self.names)), np.float32)
         self._members[skipped + np.arange(len(tokens)), columns[numbers]] = 1
         self.rarity = (self._members[skipped:-1] * vocabulary.rarity[self.tokens, None]).max(
@@ -99,32 +101,54 @@ class SourceWords:
 
     def focus(self, attention: Floats) -> Floats:
         """[n, W]: which word is being translated. What goes to the instruction or the end token counts for none."""
-        sharp = np.square(attention @ self._members)
-        return sharp / (sharp.sum(axis=1, keepdims=True) + np.float32(0.002))  # type: ignore[no-any-return]
+        return sharpened(self.shares(attention))
+
+    def shares(self, attention: Floats) -> Floats:
+        """[n, W]: the attention on each word. A batch's padding is passed over."""
+        return attention[:, : len(self._members)] @ self._members
+
+
+def sharpened(shares: Floats) -> Floats:
+    sharp = np.square(shares)
+    return sharp / (sharp.sum(axis=1, keepdims=True) + np.float32(0.002))  # type: ignore[no-any-return]
+
+
+class Facts(NamedTuple):
+    """What is known of remembered tokens. The last four are 0 or 1."""
+
+    tokens: Ids
+    readable: Ids
+    """The tokens as the model reads them."""
+    expected: Ids
+    depth: Ids
+    """How many tokens with letters of its word come before each."""
+    own_word: Ids
+    """Whether its word is the translator's own: one that the model found most unlikely, and that replaced another."""
+    committed: Ids
+    """Whether the start of its word, before it, was unlikely too."""
+    after_own: Ids
+    """Whether the word before its word is the translator's own."""
+    copied: Ids
+    """Whether its source has it too."""
+
+
+def history_codes(histories: Ids) -> Ids:
+    """From the tokens before a place, nearest first and -1 before the start, a hash of the nearest 1, 2 and so on."""
+    return (histories * _HASH).cumsum(axis=1)
 
 
 class Remembered(NamedTuple):
     """A lesson in the memory: each target token under the state before it."""
 
     source: SourceWords
-    tokens: Ids
-    readable: Ids
-    """The tokens as the model reads them."""
-    expected: Ids
+    facts: Ids
+    """[T, 8]: the columns of `Facts`."""
     histories: Ids
-    """[T, HISTORY]: the tokens before each, nearest first; -1 before the start."""
-    depth: Ids
-    """How many tokens with letters of its word come before each."""
-    own_word: NDArray[np.bool_]
-    """Whether its word is the translator's own: one that the model found most unlikely, and that replaced another."""
-    committed: NDArray[np.bool_]
-    """Whether the start of its word, before it, was unlikely too."""
-    after_own: NDArray[np.bool_]
-    """Whether the word before its word is the translator's own."""
+    """[T, HISTORY], as `history_codes` gives them."""
     spelled: list[str]
     """Its word."""
-    keys: Floats
-    """[2, T, dimensions], in half precision."""
+    keys: NDArray[np.int16]
+    """[2, T, dimensions], of length `KEY_UNIT`. Integers widen to floats far faster than half precision does."""
     focus: Floats
     """[T, W]: the source word that each token's word translates."""
     traits: Floats
@@ -168,18 +192,22 @@ def remember(direction: Direction, whitening: Whitening, lesson: Lesson) -> Reme
         vocabulary.text(lesson.tokens[start:end]).strip() for start, end in pairwise([*starts, len(tokens)])
     ]
     filled = np.concatenate([np.full(HISTORY, -1), readable[:-1]])
-    return Remembered(
-        source=source,
+    facts = Facts(
         tokens=tokens,
         readable=readable,
         expected=lesson.expected,
-        histories=sliding_window_view(filled, HISTORY)[:, ::-1],
         depth=places - head,
         own_word=own_word,
-        after_own=np.append(False, own_word[starts])[words],
-        spelled=[texts[word] for word in words],
         committed=before > _STARTLING / 2,
-        keys=whitening(lesson.steps).astype(np.float16),
+        after_own=np.append(False, own_word[starts])[words],
+        copied=(readable[:, None] == source.tokens).any(axis=1),
+    )
+    return Remembered(
+        source=source,
+        facts=np.stack(facts, axis=1),
+        histories=history_codes(sliding_window_view(filled, HISTORY)[:, ::-1]),
+        spelled=[texts[word] for word in words],
+        keys=np.rint(KEY_UNIT * whitening(lesson.steps)).astype(np.int16),
         focus=focus,
         traits=np.stack(traits, axis=1, dtype=np.float32),
     )

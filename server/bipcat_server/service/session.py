@@ -1,6 +1,7 @@
 """One open segment: its suggestions in either mode, and what their ratings do."""
 
 import re
+import time
 import uuid
 import zlib
 from collections import OrderedDict
@@ -25,6 +26,9 @@ from bipcat_server.store.events import Rating
 
 _OFFERS_KEPT = 256
 _PASSES_A_MESSAGE = 8
+_READING_OVER = 0.4
+"""After this many seconds without a request, the translator may be about to confirm."""
+
 _UPDATE_SECONDS = 30
 _UPDATES_AWAITED = 4
 """Guided mode waits for its update only if no more than this many are queued, and not behind an import."""
@@ -53,6 +57,8 @@ class Session:
         self._rejections: dict[str, Decoded | None] = {}
         self._prompts = Prompts(profile.steering.margin)
         self._last_rating = 0
+        self._likely: tuple[Content, float] | None = None
+        """The whole of the last suggestion, with its prefix, and when it was made."""
 
     @cached_property
     def _segment(self) -> Segment:
@@ -79,10 +85,18 @@ class Session:
             ):
                 self._prepared = self._policy
 
+    def anticipate(self) -> None:
+        """Reads the translation as it stands, so that its keys are ready if it is confirmed."""
+        likely = self._likely
+        if likely and time.monotonic() > likely[1] + _READING_OVER:
+            self._likely = None
+            if not (self._closed or self.profile.settings.paused):
+                self._learner.policy.memory.expect(self._about.source, likely[0])
+
     def complete(self, prefix: Content, cancelled: Callable[[], bool]) -> Iterator[Suggestion]:
         """The first word at once, then ever longer suggestions, until a newer request comes."""
         self._newest = request = next(self._requests)
-        self.profile.steering.guided = False
+        self.profile.steering.guided, self._likely = False, None
         words: list[Decoded] = []
         more: Iterator[Decoded] | None = None
         memory = None
@@ -98,6 +112,8 @@ class Session:
                 if offer is None:
                     return
                 suggestion = self._keep(offer)
+                if suggestion.final:
+                    self._likely = prefix + suggestion.content, time.monotonic()
             yield suggestion
             if suggestion.final:
                 return

@@ -15,6 +15,7 @@ _MOST_OPEN = 96
 """Past this the least recently used is dropped, and made again if it is asked for."""
 
 _MOST_PREPARED = 8
+_GLANCE_SECONDS = 0.1
 
 
 class Sessions:
@@ -69,18 +70,25 @@ class Sessions:
         self._thread.join()
 
     def _prepare(self) -> None:
-        while self._work.wait() and not self._stopped:
-            self._work.clear()
-            self._prepare_latest()
+        while not self._stopped:
+            if self._work.wait(_GLANCE_SECONDS):
+                self._work.clear()
+                self._each_latest(self._finish)
+            else:
+                self._each_latest(self._anticipate)
 
-    def _prepare_latest(self) -> None:
+    def _each_latest(self, work: Callable[[Session], None]) -> None:
         with self._lock:
             latest = list(self._open.values())[-_MOST_PREPARED:]
         for session, _ in latest:
             try:
-                self._finish(session)
+                work(session)
             except Exception as error:  # the same will happen to the keystroke, which can report it
                 log_failure("preparing a segment", error)
+
+    def _anticipate(self, session: Session) -> None:
+        if not self._priority.keystrokes:
+            session.anticipate()
 
     def _finish(self, session: Session) -> None:
         while session.stale and not self._stopped:
