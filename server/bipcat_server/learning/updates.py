@@ -10,7 +10,7 @@ from bipcat_server.decoding.policy import Distribution
 from bipcat_server.learning import familiarity, gate, objectives, ratings
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.reading import Reader
-from bipcat_server.learning.remembered import Lesson, read_lessons
+from bipcat_server.learning.remembered import Lesson
 from bipcat_server.learning.state import State, adapter_layout, unflatten
 from bipcat_server.learning.vectors import NotFinite as NotFinite
 from bipcat_server.learning.vectors import Vector
@@ -53,8 +53,7 @@ class Updates:
     def _confirmation(self, state: State, number: int, event: Confirmation, memory: Memory) -> Arrays:
         """Cross-entropy for the adapter and for the gate. Both are scored on the segment before they learn it."""
         network, vocabulary = self._reader.network, self._reader.vocabulary
-        lessons = read_lessons(self._reader.direction, event.source, event.target)
-        memory.hold(number, lessons)
+        lessons = memory.lessons(number)
         adapter = Vector(state, "adapter", adapter_layout(state.shape), network.device)
         gating = Vector(state, "gate", gate.LAYOUT, torch.device("cpu"))
         excess, count = 0.0, 0
