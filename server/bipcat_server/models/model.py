@@ -58,7 +58,9 @@ class Model:
 
             self.network = self._trainable = LstmNetwork(self.shape, self._weights(), device.value)
         elif device is Device.CUDA:  # T5's activations overflow float16
-            self.network = self.eager("bfloat16" if self.shape.family == "t5" else "float16")
+            from bipcat_server.models.pooled import PooledNetwork
+
+            self.network = PooledNetwork(self.eager("bfloat16" if self.shape.family == "t5" else "float16"))
         else:
             self.network = Int8Network(self.shape, self._graphs("decoding"), threads)
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bipcat_server.models.eager import EagerNetwork
+from bipcat_server.models.eager import EagerNetwork, memory_explained
 from bipcat_server.models.inputs import Ids, padded
 from bipcat_server.models.lstm import Encoded, Lstm
 from bipcat_server.models.network import Adapter, Steps
@@ -25,6 +25,7 @@ class LstmNetwork(EagerNetwork):
         self._frozen = {name: weights[name].to(device) for name in shape.lstm_layout()}
         self._recent: list[tuple[Adapter, Lstm]] = []
 
+    @memory_explained()
     @torch.inference_mode()
     def encode(self, sources: Sequence[Sequence[int]], adapter: Adapter) -> "_Context":
         lstm = next((lstm for known, lstm in self._recent if known is adapter), None)
@@ -36,13 +37,7 @@ class LstmNetwork(EagerNetwork):
     def forward(
         self, sources: Sequence[Sequence[int]], inputs: Sequence[Sequence[int]], adapter: Mapping[str, Tensor]
     ) -> Decoded[Tensor]:
-        return self.run(self._adapted(adapter), sources, inputs)
-
-    def run(
-        self, lstm: Lstm, sources: Sequence[Sequence[int]], inputs: Sequence[Sequence[int]]
-    ) -> Decoded[Tensor]:
-        """Any LSTM, such as a critic's, over this model's embeddings."""
-        return lstm(*self.source(sources), self.embed(padded(inputs)))
+        return self._adapted(adapter)(*self.source(sources), self.embed(padded(inputs)))
 
     def source(self, sources: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
         """Embeddings [B, S, width] and the padding's bias [B, 1, S]."""
@@ -73,6 +68,7 @@ class _Context:
         self._encoded, carry = lstm.encode(*network.source(sources))
         self._carries = torch.stack(carry)[:, :, None]  # [2, B, positions, width]
 
+    @memory_explained()
     @torch.inference_mode()
     def read(self, ids: Ids, start: Ids) -> Steps:
         network, rows, count = self._network, torch.arange(len(ids)), ids.shape[1]
@@ -86,6 +82,7 @@ class _Context:
             outputs.append(output)
         return network.steps(self._lstm.attend(torch.stack(outputs, dim=1), self._encoded))
 
+    @memory_explained()
     @torch.inference_mode()
     def keep(self, rows: Ids) -> None:
         kept = self._network.tensor(rows)
