@@ -131,7 +131,6 @@ def cases(direction, job, adapted=True):
     memory = Memory(direction)
     for number, (event, lessons) in enumerate(job, 1):
         memory.add(number, event)
-        memory.hold(number, [lesson for lesson, _ in lessons])
         for lesson, steps in lessons:
             steps = steps if adapted else lesson.steps
             if neighbourhood := memory.neighbourhood(lesson.part, number):

@@ -135,7 +135,7 @@ def speed():
             opened.render(Content(), [])
             start = time.perf_counter()
             opened.render(prefix, [word])
-            opened._rules[word.part]([word.before], steps, [distribution])
+            decoder.rules(word.before, steps.states[0], steps.attention[0], distribution)
             times.append(time.perf_counter() - start)
     print(f"a keystroke: {median(times) * 1e6:.0f} µs")
     for size in (2_000, 20_000):

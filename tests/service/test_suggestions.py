@@ -5,8 +5,13 @@ import math
 import pytest
 
 import bipcat
-from bipcat import Code, CodeKind, Content, Mode, limits
-from tests.networks import SENTENCES
+from bipcat import Code, CodeKind, Content, Mode, Settings, limits
+from bipcat_server.learning.learner import Learner
+from bipcat_server.service.profile import Profile
+from bipcat_server.service.session import Session
+from bipcat_server.store.journal import Journal
+from bipcat_server.store.log import Identity
+from tests.networks import SENTENCES, t5
 from tests.support import MODEL
 
 SOURCE = SENTENCES[2]
@@ -105,6 +110,22 @@ def test_a_rating_moves_the_model_its_way(profile, reward):
     profile.configure(prompts_per_segment=0)
     before = doubt()
     assert (doubt() < before) == (reward == 1.0)
+
+
+def test_a_translation_that_is_read_over_is_known_before_it_is_confirmed(monkeypatch):
+    journal = Journal(None, Identity("", "en", "fr", t5().info, Settings()))
+    learner = Learner(t5().direction("en", "fr"), journal)
+    session, expected = Session(Profile(journal), learner, bipcat.Pair(SOURCE, ""), []), []
+    monkeypatch.setattr(learner.policy.memory, "expect", lambda *pair: expected.append(pair))
+    *_, last = session.complete(Content("Lorsq"), cancelled=lambda: False)
+    monkeypatch.setattr("bipcat_server.service.session._READING_OVER", math.inf)
+    session.anticipate()
+    assert not expected
+    monkeypatch.setattr("bipcat_server.service.session._READING_OVER", -1)
+    session.anticipate()
+    session.anticipate()
+    assert expected == [(Content(SOURCE), Content("Lorsq" + last.text))]
+    journal.log.close()
 
 
 def test_a_retry_counts_once(profile):

@@ -31,7 +31,8 @@ def translate(
     direction: Direction, sources: Sequence[Source], policy: Policy, pause: Callable[[], None] = lambda: None
 ) -> Iterator[_Translations]:
     """Each source's index and translation, a batch at a time. `pause` is called between steps."""
-    (network, lanes), abandoned = direction.model.network.lanes(), Event()
+    batches, abandoned = list(_batches(sources, policy)), Event()
+    network, lanes = direction.model.network.lanes() if len(batches) > 1 else (direction.model.network, 1)
 
     def between_steps() -> None:
         if abandoned.is_set():
@@ -45,7 +46,7 @@ def translate(
     under_way: deque[Future[_Translations]] = deque()
     with ThreadPoolExecutor(lanes, "batch") as threads:
         try:
-            for batch in _batches(sources, policy):
+            for batch in batches:
                 under_way.append(threads.submit(work, batch))
                 if len(under_way) > 2 * lanes:
                     yield under_way.popleft().result()

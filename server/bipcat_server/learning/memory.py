@@ -124,10 +124,6 @@ class Memory:
         self._keep(entry, remembered)
         return lessons
 
-    def hold(self, event: int, lessons: list[Lesson]) -> None:
-        """Keeps the keys of lessons that were read for another purpose, to save reading them again."""
-        self._keep(bisect_left(self._events, event), self._keys(lessons))
-
     def _read(self, entry: int) -> list[Remembered]:
         with self._lock:
             if entry in self._remembered:
@@ -143,12 +139,9 @@ class Memory:
         with reading.lock:
             if not reading.made:
                 lessons = read_lessons(self._direction, source, target)
-                reading.made = lessons, self._keys(lessons)
+                made = (remember(self._direction, self.whitening, lesson) for lesson in lessons)
+                reading.made = lessons, [part for part in made if len(part.source.names)]
             return reading.made
-
-    def _keys(self, lessons: list[Lesson]) -> list[Remembered]:
-        made = (remember(self._direction, self.whitening, lesson) for lesson in lessons)
-        return [part for part in made if len(part.source.names)]
 
     def _keep(self, entry: int, remembered: list[Remembered]) -> list[Remembered]:
         with self._lock:

@@ -5,7 +5,7 @@ import gc
 import platform
 import time
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 _SWEEP_EVERY = 1.0
 _TRIM_EVERY = 15.0
@@ -16,6 +16,9 @@ def share_one_heap() -> None:
     """With a heap for each thread, each keeps the most that it ever needed: gigabytes, in a busy server."""
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        # Fresh pages cost more than filling them, so large arrays reuse the heap, which only the sweeper trims.
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
 class Sweeper:

@@ -4,6 +4,7 @@ import logging
 import secrets
 import signal
 import ssl
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,9 @@ from bipcat_server.store import journal, profiles, tokens
 
 _CALLS = 256
 """Each connected client takes one for as long as it stays."""
+
+_SWITCH_SECONDS = 0.0005
+"""A request passes through several threads. By default each could wait 5 ms for background work to yield Python."""
 
 _GRACE_SECONDS = 5
 _LEARNING_SECONDS = 20
@@ -63,6 +67,7 @@ def serve(
 ) -> None:
     """Runs until a signal, or until there has been no client and no learning for `idle_exit` seconds."""
     allocator.share_one_heap()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     device, token = device.resolve(), secrets.token_urlsafe(32)
     signals: list[int] = []  # a handler that took a lock could find it held by the code that it interrupts
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -29,6 +29,9 @@ _PASSES_A_MESSAGE = 8
 _READING_OVER = 0.4
 """After this many seconds without a request, the translator may be about to confirm."""
 
+_PARTS_ANTICIPATED = 3
+"""Reading cannot be interrupted, so a longer source would hold up the next keystroke."""
+
 _UPDATE_SECONDS = 30
 _UPDATES_AWAITED = 4
 """Guided mode waits for its update only if no more than this many are queued, and not behind an import."""
@@ -112,7 +115,7 @@ class Session:
                 if offer is None:
                     return
                 suggestion = self._keep(offer)
-                if suggestion.final:
+                if suggestion.final and len(self._source.parts) <= _PARTS_ANTICIPATED:
                     self._likely = prefix + suggestion.content, time.monotonic()
             yield suggestion
             if suggestion.final:
