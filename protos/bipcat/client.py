@@ -306,7 +306,7 @@ class Profile:
         return response.same
 
     def retrain(self, objective: str = "", progress: Callable[[Retraining], object] | None = None) -> Verdict:
-        """Learns from all ratings together, and adopts the result if it passes its checks.
+        """Learns from the ratings since the last retraining, and adopts the result if it passes its checks.
 
         An exception that `progress` raises cancels the work, and the next call goes on from there.
         """
@@ -317,6 +317,10 @@ class Profile:
                     news = response.progress
                     progress(Retraining(news.stage, news.done, news.total))
         return wire.unpack_verdict(response.verdict)
+
+    def undo_retraining(self) -> None:
+        """Takes back the retraining in force, if there is one. Feedback given since is kept."""
+        self._channel.call(self._stub.UndoRetraining, pb.UndoRetrainingRequest(profile=self.name))
 
     def lay_out_retraining(self) -> None:
         """Puts the work in the profile's folder, for the processes of `torchrun` to do."""

@@ -45,7 +45,7 @@ _LANGUAGES = {
 _CODES = {name: code for code, names in _LANGUAGES.items() for name in (code, *names.split())}
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     line: int
     cells: list[str]
 
@@ -58,23 +58,23 @@ def read_pairs(
     Titles and a header are passed over. With the languages given, a header that names its columns by
     language decides which column is which.
     """
-    import chardet
-
-    data = path.read_bytes()
     separators = "\t" if path.suffix.lower() == ".txt" else _SEPARATORS  # or prose would pass for a table
     try:
-        text = data.decode(
-            chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"] or "utf-8"
-        )
-        return _pairs(_rows(re.sub(r"\r\n?", "\n", text), separators), source_language, target_language)
+        return _pairs(read_rows(path.read_bytes(), separators), source_language, target_language)
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not text in any known encoding: save it as UTF-8") from None
     except InvalidInput as error:
         raise InvalidInput(f"{path}: {error}") from None
 
 
-def _rows(text: str, separators: str) -> list[_Row]:
+def read_rows(data: bytes, separators: str = _SEPARATORS, no_table: str = _NO_TABLE) -> list[Row]:
     """The rows that hold something, split at the separator that gives the most even table."""
+    import chardet
+
+    text = data.decode(
+        chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)["encoding"] or "utf-8"
+    )
+    text = re.sub(r"\r\n?", "\n", text)
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
     sample = text[:100_000]
     lines = [line for line in sample.split("\n") if line.strip()]
@@ -91,12 +91,12 @@ def _rows(text: str, separators: str) -> list[_Row]:
         strict=True,
     )
     try:
-        rows = [_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InvalidInput(f"line {reader.line_num} is not a row of a table ({error})") from None
     rows = [row for row in rows if any(row.cells)]
     if separator != "\t" and 2 * sum(len(row.cells) > 1 for row in rows) <= len(rows):
-        raise InvalidInput(_NO_TABLE)  # prose with a few commas
+        raise InvalidInput(no_table)  # prose with a few commas
     return rows
 
 
@@ -115,7 +115,7 @@ def _is_quoted(text: str) -> bool:
     return every_cell or all(re.search('["\t\n,;]', found[1:-1]) for found in _QUOTED_CELL.findall(text))
 
 
-def _pairs(rows: list[_Row], source_language: str | None, target_language: str | None) -> list[Pair]:
+def _pairs(rows: list[Row], source_language: str | None, target_language: str | None) -> list[Pair]:
     full = [index for index, row in enumerate(rows) if sum(map(bool, row.cells)) > 1]
     if not full:
         if any(len(row.cells) == 1 for row in rows):
@@ -164,7 +164,7 @@ def _header(
     return named[wanted[0]], named[wanted[1]]
 
 
-def _text_columns(rows: list[_Row], width: int) -> tuple[int, int]:
+def _text_columns(rows: list[Row], width: int) -> tuple[int, int]:
     """The two columns that are not row numbers, scores or empty."""
     columns = [
         i for i in range(width) if width == 2 or any(re.search(r"[^\W\d]", row.cells[i]) for row in rows)

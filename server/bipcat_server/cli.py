@@ -10,6 +10,7 @@ import typer
 import bipcat
 from bipcat import command
 from bipcat_server.pretraining.command import pretrain
+from bipcat_server.retraining.command import retrain
 
 app = command.new_app("BipCAT's translation server. The editor and `bipcat` start it by themselves.")
 
@@ -110,6 +111,7 @@ def replay(
     print(command.one_line(f"Rebuilt {stored.name} on {stored.model.name}: {outcome}."))
 
 
+app.command()(retrain)
 app.command()(pretrain)
 
 

@@ -12,8 +12,17 @@ import typer
 
 import bipcat
 from bipcat import BipcatError, Conflict, InvalidInput, NotFound, Profile
-from bipcat.command import ServerOption, new_app, note, one_line
-from bipcat_desktop.headless.learn import file_id
+from bipcat.command import (
+    FromOption,
+    ModelOption,
+    ProfileOption,
+    ServerOption,
+    ToOption,
+    new_app,
+    note,
+    one_line,
+)
+from bipcat_desktop.headless.finished import file_id
 from bipcat_desktop.headless.opening import counted, require_writable
 
 if TYPE_CHECKING:
@@ -23,6 +32,7 @@ app = new_app("Show, move, trim and delete profiles.")
 
 Name = Annotated[str | None, typer.Argument(metavar="NAME", help="The profile.")]
 NameOption = Annotated[str | None, typer.Option("--profile", hidden=True)]
+Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The file to write.")]
 
 
 @contextmanager
@@ -84,6 +94,7 @@ def show(
         "Licence": info.model.licence,
         "Confirmed": info.confirmations,
         "Ratings": info.ratings,
+        "Retrained": f"at event {info.retrained}" if info.retrained else "",
         "Learning": "paused" if info.settings.paused else f"{info.pending:,} to go" if info.pending else "on",
         "Glossary": counted(len(_resources(stored).glossary), "term"),
         "Notice": info.notice,
@@ -109,7 +120,7 @@ def show(
 
 @app.command()
 def export(
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The file to write.")],
+    output: Output,
     name: Name = None,
     profile: NameOption = None,
     server: ServerOption = None,
@@ -135,6 +146,54 @@ def import_profile(
         info = connection.import_profile(file, name)
     contents = f"{counted(info.confirmations, 'confirmed segment')} and {counted(info.ratings, 'rating')}"
     print(one_line(f"Imported {info.name} with {contents}"))
+
+
+@app.command("export-log")
+def export_log(
+    output: Output, name: Name = None, profile: NameOption = None, server: ServerOption = None
+) -> None:
+    """Write a profile's ratings and confirmations as JSON Lines."""
+    require_writable(output)
+    with _stored(name or profile, server) as stored:
+        stored.export_log(output)
+    print(one_line(f"Wrote {output}"))
+
+
+@app.command("import-log")
+def import_log(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="JSON Lines or a table, with source, output and score.")
+    ],
+    profile: ProfileOption = None,
+    worst: Annotated[float, typer.Option(metavar="SCORE", help="The worst score on the scale.")] = 0,
+    best: Annotated[
+        float | None,
+        typer.Option(metavar="SCORE", help="The best; by default 1, 5, 10 or 100, as the scores suggest."),
+    ] = None,
+    source: FromOption = None,
+    target: ToOption = None,
+    model: ModelOption = None,
+    server: ServerOption = None,
+) -> None:
+    """Add scored translations to a profile, to retrain on."""
+    if not profile or (worst and best is None):
+        raise InvalidInput("--worst needs --best" if profile else "name a profile with --profile")
+    file.stat()
+    with bipcat.connect(server) as connection:
+        stored = (
+            connection.profile(profile, source, target, model=model)
+            if source or target or model
+            else connection.stored_profile(profile)
+        )
+        try:
+            added = stored.import_log(file, None if best is None else (worst, best))
+        except InvalidInput as error:
+            raise InvalidInput(f"{file}: {error}") from None
+    news = (
+        f"Added {counted(added.ratings, 'rating')}, scored from {added.scale.worst:g} to {added.scale.best:g}"
+    )
+    news += f", and {counted(added.confirmations, 'confirmed segment')}" if added.confirmations else ""
+    print(news + (f"; the profile held {added.known:,} already" if added.known else ""))
 
 
 @app.command()
@@ -248,6 +307,16 @@ def _point(text: str) -> int | datetime:
     raise InvalidInput(
         f"{text!r} is not an event's number, a day such as 2031-05-20 or a time such as 2031-05-20T14:30"
     )
+
+
+@app.command("undo-retraining")
+def undo_retraining(name: Name = None, profile: NameOption = None, server: ServerOption = None) -> None:
+    """Go back on the last retraining. Feedback given since is kept."""
+    with _stored(name or profile, server) as stored:
+        if not (event := stored.info().retrained):
+            raise NotFound(f"the profile {stored.name!r} has no retraining in force")
+        stored.undo_retraining()
+    print(f"Undid the retraining of event {event}")
 
 
 @app.command()

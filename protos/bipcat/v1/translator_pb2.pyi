@@ -1815,6 +1815,40 @@ class RetrainResponse(_message.Message):
 Global___RetrainResponse: _TypeAlias = RetrainResponse  # noqa: Y015
 
 @_typing.final
+class UndoRetrainingRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROFILE_FIELD_NUMBER: _builtins.int
+    profile: _builtins.str
+    def __init__(
+        self,
+        *,
+        profile: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoRetrainingRequest: _TypeAlias = UndoRetrainingRequest  # noqa: Y015
+
+@_typing.final
+class UndoRetrainingResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UndoRetrainingResponse: _TypeAlias = UndoRetrainingResponse  # noqa: Y015
+
+@_typing.final
 class ExportLogRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

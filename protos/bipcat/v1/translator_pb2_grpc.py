@@ -164,6 +164,11 @@ class TranslatorServiceStub:
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.RetrainRequest.SerializeToString,
                 response_deserializer=bipcat_dot_v1_dot_translator__pb2.RetrainResponse.FromString,
                 _registered_method=True)
+        self.UndoRetraining = channel.unary_unary(
+                '/bipcat.v1.TranslatorService/UndoRetraining',
+                request_serializer=bipcat_dot_v1_dot_translator__pb2.UndoRetrainingRequest.SerializeToString,
+                response_deserializer=bipcat_dot_v1_dot_translator__pb2.UndoRetrainingResponse.FromString,
+                _registered_method=True)
         self.ExportLog = channel.unary_stream(
                 '/bipcat.v1.TranslatorService/ExportLog',
                 request_serializer=bipcat_dot_v1_dot_translator__pb2.ExportLogRequest.SerializeToString,
@@ -349,8 +354,15 @@ class TranslatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Retrain(self, request, context):
-        """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
-        verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+        """Learns from the ratings since the last retraining, and adopts the result if it passes its checks. Progress comes
+        first and the verdict last. A call that is cancelled changes nothing, and the next one goes on from there.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoRetraining(self, request, context):
+        """Takes back the retraining in force, if there is one. Feedback given since is learned again without it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -502,6 +514,11 @@ def add_TranslatorServiceServicer_to_server(servicer, server):
                     servicer.Retrain,
                     request_deserializer=bipcat_dot_v1_dot_translator__pb2.RetrainRequest.FromString,
                     response_serializer=bipcat_dot_v1_dot_translator__pb2.RetrainResponse.SerializeToString,
+            ),
+            'UndoRetraining': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoRetraining,
+                    request_deserializer=bipcat_dot_v1_dot_translator__pb2.UndoRetrainingRequest.FromString,
+                    response_serializer=bipcat_dot_v1_dot_translator__pb2.UndoRetrainingResponse.SerializeToString,
             ),
             'ExportLog': grpc.unary_stream_rpc_method_handler(
                     servicer.ExportLog,
@@ -1216,6 +1233,33 @@ class TranslatorService:
             '/bipcat.v1.TranslatorService/Retrain',
             bipcat_dot_v1_dot_translator__pb2.RetrainRequest.SerializeToString,
             bipcat_dot_v1_dot_translator__pb2.RetrainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoRetraining(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/bipcat.v1.TranslatorService/UndoRetraining',
+            bipcat_dot_v1_dot_translator__pb2.UndoRetrainingRequest.SerializeToString,
+            bipcat_dot_v1_dot_translator__pb2.UndoRetrainingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -82,9 +82,11 @@ class TranslatorServiceStub:
     Replay: _grpc.UnaryStreamMultiCallable[_translator_pb2.ReplayRequest, _translator_pb2.ReplayResponse]
     """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
     Retrain: _grpc.UnaryStreamMultiCallable[_translator_pb2.RetrainRequest, _translator_pb2.RetrainResponse]
-    """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
-    verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+    """Learns from the ratings since the last retraining, and adopts the result if it passes its checks. Progress comes
+    first and the verdict last. A call that is cancelled changes nothing, and the next one goes on from there.
     """
+    UndoRetraining: _grpc.UnaryUnaryMultiCallable[_translator_pb2.UndoRetrainingRequest, _translator_pb2.UndoRetrainingResponse]
+    """Takes back the retraining in force, if there is one. Feedback given since is learned again without it."""
     ExportLog: _grpc.UnaryStreamMultiCallable[_translator_pb2.ExportLogRequest, _translator_pb2.ExportLogResponse]
     """The feedback in force as JSON Lines, in chunks."""
     ImportLog: _grpc.StreamUnaryMultiCallable[_translator_pb2.ImportLogRequest, _translator_pb2.ImportLogResponse]
@@ -140,9 +142,11 @@ class TranslatorServiceAsyncStub(TranslatorServiceStub):
     Replay: _aio.UnaryStreamMultiCallable[_translator_pb2.ReplayRequest, _translator_pb2.ReplayResponse]  # type: ignore[assignment]
     """Learns the whole log again from nothing, on the same base model or on another, and reports progress."""
     Retrain: _aio.UnaryStreamMultiCallable[_translator_pb2.RetrainRequest, _translator_pb2.RetrainResponse]  # type: ignore[assignment]
-    """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
-    verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+    """Learns from the ratings since the last retraining, and adopts the result if it passes its checks. Progress comes
+    first and the verdict last. A call that is cancelled changes nothing, and the next one goes on from there.
     """
+    UndoRetraining: _aio.UnaryUnaryMultiCallable[_translator_pb2.UndoRetrainingRequest, _translator_pb2.UndoRetrainingResponse]  # type: ignore[assignment]
+    """Takes back the retraining in force, if there is one. Feedback given since is learned again without it."""
     ExportLog: _aio.UnaryStreamMultiCallable[_translator_pb2.ExportLogRequest, _translator_pb2.ExportLogResponse]  # type: ignore[assignment]
     """The feedback in force as JSON Lines, in chunks."""
     ImportLog: _aio.StreamUnaryMultiCallable[_translator_pb2.ImportLogRequest, _translator_pb2.ImportLogResponse]  # type: ignore[assignment]
@@ -351,9 +355,17 @@ class TranslatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _translator_pb2.RetrainRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_translator_pb2.RetrainResponse], _abc.AsyncIterator[_translator_pb2.RetrainResponse]]:
-        """Learns from all ratings together, and adopts the result if it passes its checks. Progress comes first and the
-        verdict last. A call that is cancelled leaves the profile as it was, and the next one goes on from there.
+        """Learns from the ratings since the last retraining, and adopts the result if it passes its checks. Progress comes
+        first and the verdict last. A call that is cancelled changes nothing, and the next one goes on from there.
         """
+
+    @_abc_1.abstractmethod
+    def UndoRetraining(
+        self,
+        request: _translator_pb2.UndoRetrainingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_translator_pb2.UndoRetrainingResponse, _abc.Awaitable[_translator_pb2.UndoRetrainingResponse]]:
+        """Takes back the retraining in force, if there is one. Feedback given since is learned again without it."""
 
     @_abc_1.abstractmethod
     def ExportLog(

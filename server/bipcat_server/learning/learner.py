@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 
 from bipcat import BipcatError
 from bipcat_server.diagnostics import log_failure
+from bipcat_server.learning import familiarity
 from bipcat_server.learning.habits import Habits
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.policy import Learned
@@ -152,6 +153,12 @@ class Learner:
             like = np.array(Habits()) if name == "habits" else like
             if like is not None and (array.shape, array.dtype) != (like.shape, like.dtype):
                 return False
+        if (seen := arrays.get("seen")) is not None and not (
+            seen.dtype == np.uint8
+            and seen.size
+            and all(arrays[f"seen{end}"].ndim == 1 for end in ("", "_shares", "_last"))
+        ):
+            return False
         return arrays["version"][0] == version and all(np.isfinite(array).all() for array in arrays.values())
 
     def _report(self, problem: str, passing: bool) -> None:
@@ -237,4 +244,12 @@ class Learner:
         retrained = State(state.shape, adoption.event, state.arrays | {"adapter": adapter})
         while (lesson := self._journal.history.next_lesson(retrained.version) or number) < number:
             retrained = self._learn(replace(policy, state=retrained), lesson)
-        return State(state.shape, number, state.arrays | {"adapter": retrained.arrays["adapter"]})
+        with self._progress:
+            unseen = {
+                header.id for header in self._journal.history.unspent(adoption.event) if not header.online
+            }
+        ratings = (entry.event for entry in self._journal.log.entries(last=adoption.event, only=unseen))
+        seen = familiarity.having_seen(
+            state.arrays, (each.source.text for each in ratings if isinstance(each, Rating))
+        )
+        return State(state.shape, number, state.arrays | seen | {"adapter": retrained.arrays["adapter"]})

@@ -1,17 +1,32 @@
 """The calls of `translator.proto`: each checks its request, hands it on, and packs the answer."""
 
 import math
+import time
 import uuid
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Event
 
 import bipcat
-from bipcat import BipcatError, Conflict, Content, Download, InvalidInput, Pair, Term, limits, wire
+from bipcat import (
+    BipcatError,
+    Conflict,
+    Content,
+    Download,
+    InvalidInput,
+    Pair,
+    Scale,
+    Term,
+    Verdict,
+    limits,
+    wire,
+)
 from bipcat.v1 import translator_pb2 as pb
 from bipcat_server.models.model import Device
 from bipcat_server.service.allocator import Sweeper
@@ -21,11 +36,13 @@ from bipcat_server.service.profile import Profile
 from bipcat_server.service.registry import Registry
 from bipcat_server.service.session import Session
 from bipcat_server.service.sessions import Sessions
-from bipcat_server.store import archive, journal, profiles, soundness
+from bipcat_server.store import archive, journal, lines, profiles, soundness
 from bipcat_server.store.events import Feedback, Rating
 
 _MOST_ALTERNATIVES = 20
 _PAGE = 500
+_NEWS_SECONDS = 0.25
+_CHUNK = 1 << 20
 
 
 def _content(message: pb.Content, what: str) -> Content:
@@ -58,6 +75,16 @@ def _pair(message: pb.Segment | pb.Pair, target: pb.Content) -> Pair:
 def _terms(message: pb.Segment | pb.TranslateRequest) -> list[Term]:
     _count(message.terms, limits.TERMS, "glossary terms")
     return [Term(term.source, term.target) for term in message.terms]
+
+
+@contextmanager
+def _received(chunks: Iterable[bytes]) -> Iterator[Path]:
+    with profiles.workspace() as folder:
+        with (folder / "upload").open("wb") as file:
+            for chunk in chunks:
+                if file.write(chunk) and file.tell() > archive.MOST_BYTES:
+                    raise InvalidInput(f"the file is larger than {archive.MOST_BYTES >> 30} GB")
+        yield folder / "upload"
 
 
 class Handlers:
@@ -153,21 +180,17 @@ class Handlers:
         with profiles.workspace() as folder, (folder / "export").open("w+b") as file:
             self.registry.get(request.profile, call).export(file)
             file.seek(0)
-            while chunk := file.read(1 << 20):
+            while chunk := file.read(_CHUNK):
                 yield pb.ExportProfileResponse(chunk=chunk)
 
     def ImportProfile(
         self, requests: Iterator[pb.ImportProfileRequest], call: Call
     ) -> pb.ImportProfileResponse:
-        name = ""
-        with profiles.workspace() as folder:
-            with (folder / "import").open("wb") as file:
-                for request in requests:
-                    if request.name and not name:
-                        call.caller.check_profile(name := request.name)
-                    if file.write(request.chunk) and file.tell() > archive.MOST_BYTES:
-                        raise InvalidInput(f"the file is larger than {archive.MOST_BYTES >> 30} GB")
-            name = archive.read(folder / "import", name, call.caller.check_import)
+        first = next(requests, pb.ImportProfileRequest())
+        if first.name:
+            call.caller.check_profile(first.name)
+        with _received(request.chunk for request in chain([first], requests)) as path:
+            name = archive.read(path, first.name, call.caller.check_import)
         return pb.ImportProfileResponse(profile=wire.pack_profile(self.registry.get(name, call).info()))
 
     def OpenSegment(self, request: pb.OpenSegmentRequest, call: Call) -> pb.OpenSegmentResponse:
@@ -269,14 +292,14 @@ class Handlers:
             page = [
                 bipcat.Feedback(
                     number,
-                    datetime.fromtimestamp(time, UTC),
+                    datetime.fromtimestamp(when, UTC),
                     event.source,
                     event.target,
                     event.document_id,
                     event.segment_id,
                     event.reward if isinstance(event, Rating) else None,
                 )
-                for number, time, _, event in entries[start : start + _PAGE]
+                for number, when, _, event in entries[start : start + _PAGE]
                 if isinstance(event, Feedback)
             ]
             yield pb.ListFeedbackResponse(feedback=map(wire.pack_feedback, page))
@@ -318,13 +341,37 @@ class Handlers:
         yield pb.ReplayResponse(done=total, total=total, same=same)
 
     def Retrain(self, request: pb.RetrainRequest, call: Call) -> Iterator[pb.RetrainResponse]:
-        raise Conflict("there are too few ratings to retrain on")
+        from bipcat_server.service.retraining import retrain  # with PyTorch and scikit-learn
+
+        profile, due, stage = self.registry.get(request.profile, call), 0.0, ""
+        learner, pause = self.registry.learner(profile), self._priority.pause
+        with closing(retrain(profile, learner, request.objective, pause, request.lay_out_only)) as run:
+            for news in run:
+                if isinstance(news, Verdict):
+                    yield pb.RetrainResponse(verdict=pb.Verdict(**asdict(news)))
+                elif not call.context.is_active():
+                    return
+                elif news.stage != stage or time.monotonic() > due:
+                    stage, due = news.stage, time.monotonic() + _NEWS_SECONDS
+                    yield pb.RetrainResponse(progress=pb.Retraining(**news._asdict()))
+
+    def UndoRetraining(self, request: pb.UndoRetrainingRequest, call: Call) -> pb.UndoRetrainingResponse:
+        self.registry.get(request.profile, call).undo_retraining()
+        return pb.UndoRetrainingResponse()
 
     def ExportLog(self, request: pb.ExportLogRequest, call: Call) -> Iterator[pb.ExportLogResponse]:
-        raise Conflict("logs cannot be exported yet")
+        written = lines.write(self.registry.get(request.profile, call).journal)
+        while chunk := b"".join(islice(written, _PAGE)):
+            for start in range(0, len(chunk), _CHUNK):
+                yield pb.ExportLogResponse(chunk=chunk[start : start + _CHUNK])
 
     def ImportLog(self, requests: Iterator[pb.ImportLogRequest], call: Call) -> pb.ImportLogResponse:
-        raise Conflict("logs cannot be imported yet")
+        first = next(requests, pb.ImportLogRequest())
+        profile = self.registry.get(first.profile, call)
+        scale = Scale(first.scale.worst, first.scale.best) if first.HasField("scale") else None
+        with _received(request.chunk for request in chain([first], requests)) as path:
+            added = profile.take_in(lines.Incoming(path, profile.journal.log.identity, scale))
+        return pb.ImportLogResponse(**added._asdict() | {"scale": added.scale._asdict()})
 
     def _session(self, segment: pb.Segment, call: Call) -> Session:
         profile = self.registry.get(segment.profile, call)

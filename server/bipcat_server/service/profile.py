@@ -1,11 +1,13 @@
 """An open profile: feedback goes to its log first, and from there to its learner."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from threading import Lock
 from typing import IO, Any
 
-from bipcat import Conflict, Content, NotFound, Pair, ProfileInfo, Settings, Term
+from bipcat import Conflict, Content, Imported, NotFound, Pair, ProfileInfo, Settings, Term
 from bipcat_server.decoding import batch
 from bipcat_server.decoding.source import Source
 from bipcat_server.decoding.terms import TermIndex
@@ -15,6 +17,7 @@ from bipcat_server.service.usage import Usage
 from bipcat_server.store import archive, soundness
 from bipcat_server.store.events import Adoption, Confirmation, Event, Feedback, Rating, Retraction
 from bipcat_server.store.journal import Journal
+from bipcat_server.store.lines import Incoming
 from bipcat_server.store.work import Gone, Work
 
 _BULK = 256
@@ -122,6 +125,36 @@ class Profile:
             self._append([(None, event) for event in new.values()])
             return len(new)
 
+    def take_in(self, incoming: Incoming) -> Imported:
+        """Adds what the profile does not hold yet, a page at a time, so that other feedback need not wait."""
+        with self.journal.lock:
+            self.check_learning()
+            in_force = set(self.journal.history.ratings)
+        logged = (entry.event for entry in self.journal.log.entries(only=in_force))
+        held = Counter(event.digest for event in logged if isinstance(event, Rating))
+        counts: Counter[object] = Counter()
+        numbers: dict[object, int] = {}
+        events = iter(incoming)
+        while page := list(islice(events, _BULK)):
+            with self.journal.lock:
+                history, first, new = self.journal.history, self.journal.log.last() + 1, list[Event]()
+                for name, event in page:
+                    if held[event.digest] > 0 or event.digest in history.digests:
+                        held[event.digest] -= 1
+                        counts["known"] += 1
+                        continue
+                    if isinstance(event, Rating):
+                        event = replace(
+                            event, follows=numbers.get(str(event.follows), 0) if event.follows else 0
+                        )
+                        numbers[name] = first + len(new)
+                    else:
+                        event = replace(event, online=len(history.feedback) < _BULK_LESSONS)
+                    counts[type(event)] += 1
+                    new.append(event)
+                self._append([(None, event) for event in new])
+        return Imported(counts[Rating], counts[Confirmation], counts["known"], incoming.scale)
+
     def retract(self, feedback_id: str) -> None:
         with self.journal.lock:
             number = self.journal.log.find(feedback_id)
@@ -149,6 +182,12 @@ class Profile:
             self._append([(None, adoption)], adapter)
             self.journal.bench.drop_from(0)
             return self.journal.log.last()
+
+    def undo_retraining(self) -> None:
+        with self.journal.lock:
+            if adoptions := self.journal.history.adoptions:
+                self._append([(None, Retraction(adoptions[-1].id))])
+                self.epoch += 1
 
     def check_learning(self) -> None:
         if self.settings.paused:

@@ -15,7 +15,7 @@ from bipcat.files import replacing
 Arrays = dict[str, NDArray[Any]]
 Key = TypeVar("Key")
 
-FORMAT = 1
+FORMAT = 2
 """A checkpoint of any other format is dropped, and the state is learned again from the log."""
 
 

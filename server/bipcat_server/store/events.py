@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
@@ -40,7 +41,7 @@ class Feedback:
     @property
     def slot(self) -> str:
         """The same for all feedback on one segment."""
-        return _digest([self.document_id, self.segment_id or _plain(self.source)])
+        return _digest([self.document_id, self.segment_id or plain(self.source)])
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Confirmation(Feedback):
     @property
     def digest(self) -> str:
         """The same for the same translation of one segment."""
-        return _digest([self.slot, _plain(self.source), _plain(self.target)])
+        return _digest([self.slot, plain(self.source), plain(self.target)])
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ class Rating(Feedback):
     """The length of the prefix buffer that the sample went through, and the reward that it was stored with."""
     follows: int = 0
     """The rating given just before this one in the same open segment."""
+
+    @property
+    def digest(self) -> str:
+        """The same for the same rating of the same text."""
+        return _digest([self.slot, plain(self.source), plain(self.target), self.reward])
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ def kind_of(event: Event) -> str:
     return type(event).__name__.lower()
 
 
-def _plain(value: Content | Settings) -> Any:
+def plain(value: Content | Settings) -> Any:
     if isinstance(value, Settings):
         return {name: getattr(value, name) for name in value.__slots__}
     return [run if isinstance(run, str) else [int(run.kind), run.id] for run in value.runs]
@@ -109,21 +115,29 @@ def _digest(value: object) -> str:
 
 
 def dump(event: Event) -> str:
-    return json.dumps(vars(event), default=_plain, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(vars(event), default=plain, ensure_ascii=False, separators=(",", ":"))
+
+
+def content(runs: str | list[Any]) -> Content:
+    """The way back from `plain`."""
+    if isinstance(runs, str):
+        return Content(runs)
+    if not isinstance(runs, list):
+        raise TypeError
+    return Content(*[run if isinstance(run, str) else Code(CodeKind(run[0]), run[1]) for run in runs])
+
+
+def trace(parts: Iterable[Any]) -> Trace:
+    return Trace._make(tuple(part) if isinstance(part, list) else part for part in parts)
 
 
 def load(kind: str, body: str) -> Event:
     fields = json.loads(body)
     for name in fields.keys() & {"source", "target", "prefix"}:
-        fields[name] = Content(
-            *[r if isinstance(r, str) else Code(CodeKind(r[0]), r[1]) for r in fields[name]]
-        )
+        fields[name] = content(fields[name])
     if "settings" in fields:
         fields["settings"] = Settings(**fields["settings"])
     if "traces" in fields:
-        fields["traces"] = tuple(
-            Trace._make(tuple(part) if isinstance(part, list) else part for part in trace)
-            for trace in fields["traces"]
-        )
+        fields["traces"] = tuple(map(trace, fields["traces"]))
     event: Event = _KINDS[kind](**fields)
     return event

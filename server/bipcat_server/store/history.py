@@ -74,10 +74,10 @@ class History:
             self.replaced_by[event] = event
             if old := self._replaced.get(event):
                 self._reinstate(old)
-        else:
+        elif not (header and header.id == event and header in self.adoptions):
             return None
         self._strike(event)
-        while self.adoptions and self.adoptions[-1].refers_to >= event:
+        while self.adoptions and (self.adoptions[-1].refers_to >= event or self.adoptions[-1].id == event):
             self._strike(self.adoptions.pop().id)
         return event
 
@@ -95,6 +95,16 @@ class History:
 
     def in_force(self) -> list[int]:
         return sorted([*self.ratings, *(header.id for header in self.confirmed.values())])
+
+    def unspent(self, until: int) -> list[Header]:
+        """The ratings for a retraining that knows of the events up to this one.
+
+        A rating serves one adopted retraining. Serving each would push the model ever further on the same evidence.
+        """
+        since = max((header.refers_to for header in self.adoptions if header.id <= until), default=0)
+        return [
+            header for header in self.feedback if since < header.id <= until and header.id in self.ratings
+        ]
 
     def next_lesson(self, version: int) -> int | None:
         """The first event after this one that the adapter takes a step on."""

@@ -1,5 +1,6 @@
 """Whether values from outside are ones that the server itself could have logged."""
 
+import math
 import re
 
 from bipcat import Content, InvalidInput, Settings, languages, limits, wire
@@ -56,7 +57,7 @@ def sound_entry(entry: Entry, previous: int) -> bool:
         and _whole(event.version)
         and isinstance(event.online, bool)
         and _sound_settings(event.settings)
-        and check_content(event.source, "source") is not None
+        and _is_text(check_content(event.source, "source").text + event.target.text)
         and (
             _sound_rating(event) if isinstance(event, Rating) else bool(check_content(event.target, "target"))
         )
@@ -69,17 +70,21 @@ def _sound_rating(rating: Rating) -> bool:
         and 0 <= rating.temperature <= 100
         and _whole(rating.kept_tokens)
         and _whole(rating.follows)
-        and _ids(rating.model)
+        and _ids(rating.model, *(code.id for code in rating.prefix.codes))
+        and _is_text(rating.prefix.text)
         and all(map(_sound_trace, rating.traces))
     )
 
 
 def _sound_trace(trace: Trace) -> bool:
-    return all(
-        isinstance(text, str) for text in (trace.source_text, trace.given_text, trace.judged_text)
-    ) and all(
-        len(tokens) <= _TRACE_TOKENS and all(map(_whole, tokens))
-        for tokens in (trace.source, trace.given + trace.judged)
+    return (
+        all(_is_text(text) for text in (trace.source_text, trace.given_text, trace.judged_text))
+        and isinstance(trace.ended, bool)
+        and all(map(math.isfinite, trace.log_probabilities + trace.entropies))
+        and all(
+            len(tokens) <= _TRACE_TOKENS and all(map(_whole, tokens))
+            for tokens in (trace.source, trace.given + trace.judged)
+        )
     )
 
 
@@ -92,5 +97,9 @@ def _whole(value: object, highest: int = _LAST_EVENT) -> bool:
 
 
 def _ids(*values: object) -> bool:
+    return all(_is_text(value, limits.ID_CHARACTERS) for value in values)
+
+
+def _is_text(value: object, most: float = math.inf) -> bool:
     """Encoding raises on half a surrogate pair, which no message could carry."""
-    return all(isinstance(v, str) and len(v.encode()) >= 0 and len(v) <= limits.ID_CHARACTERS for v in values)
+    return isinstance(value, str) and len(value.encode()) >= 0 and len(value) <= most

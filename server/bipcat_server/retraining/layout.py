@@ -1,0 +1,114 @@
+"""Lays a retraining's work out in shards, so that no later stage needs the log, or more than one shard at a time."""
+
+import random
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bipcat import Conflict
+from bipcat_server.learning.reading import Reader
+from bipcat_server.models.inputs import Floats
+from bipcat_server.retraining import entries
+from bipcat_server.retraining.entries import HELD_OUT, SPREAD, USUAL, Entry
+from bipcat_server.store.events import Confirmation, Rating
+from bipcat_server.store.log import Log
+from bipcat_server.store.work import Work
+
+SHARD = 128
+FEWEST = 200
+_FEWEST_HELD_OUT = 10
+_MOST_HELD_OUT = 32 * SHARD
+_RATINGS_A_CONFIRMATION = 4
+
+
+class Plan(NamedTuple):
+    adapter: Floats
+    """The one to start with."""
+    mean: float
+    deviation: float
+    """Of the rewards."""
+    learn: int
+    """How many shards there are to learn from. Confirmed segments are among them, to hold the model in place."""
+    held: int
+    kept: int
+    """The same for held-out ratings, and for the confirmed segments that a result is checked on."""
+
+    @staticmethod
+    def of(work: Work) -> "Plan":
+        return Plan(
+            **{name: array if name == "adapter" else array.item() for name, array in work["plan"].items()}
+        )  # type: ignore[arg-type]
+
+    def shards(self, *kinds: str) -> list[str]:
+        return [f"{kind}-{number}" for kind in kinds for number in range(getattr(self, kind))]
+
+    def standard(self, shard: Sequence[Entry]) -> list[Entry]:
+        """A harsh rater's rewards and a generous one's come out the same."""
+        return [e._replace(reward=USUAL + SPREAD * (e.reward - self.mean) / self.deviation) for e in shard]
+
+
+class _Shards:
+    def __init__(self, work: Work, kind: str) -> None:
+        self.written = 0
+        self._work, self._kind = work, kind
+        self._open: list[Entry] = []
+
+    def add(self, entry: Entry) -> None:
+        self._open.append(entry)
+        if len(self._open) == SHARD:
+            self.close()
+
+    def close(self) -> int:
+        if self._open:
+            self._open.sort(
+                key=lambda entry: len(entry.source) + len(entry.inputs)
+            )  # so that little is padded
+            self._work[f"{self._kind}-{self.written}"] = entries.pack(self._open)
+            self.written, self._open = self.written + 1, []
+        return self.written
+
+
+def lay_out(
+    work: Work,
+    log: Log,
+    reader: Reader,
+    adapter: Floats,
+    ratings: Sequence[int],
+    confirmations: Sequence[int],
+) -> Iterator[float]:
+    """Yields the share that is done."""
+    chance, in_force = random.Random(0), set(ratings)
+    checked, anchored = (
+        chance.sample(confirmations, min(len(confirmations), most))
+        for most in (SHARD, max(len(ratings) // _RATINGS_A_CONFIRMATION, SHARD))
+    )
+    learn, held, kept = (_Shards(work, kind) for kind in ("learn", "held", "kept"))
+    queue = [(number, learn) for number in (*ratings, *anchored)] + [(number, kept) for number in checked]
+    chance.shuffle(queue)
+    given, rewards, held_out = set(), [], 0
+    for done, (number, shards) in enumerate(queue):
+        reader.pause()
+        event = log.event(number)
+        if isinstance(event, Confirmation):
+            for entry in entries.of_confirmation(reader, event):
+                shards.add(entry)
+        elif isinstance(event, Rating):
+            given.add(event.reward)
+            earlier = log.event(event.follows) if event.follows in in_force else None
+            for entry in entries.of_rating(reader, event, earlier if isinstance(earlier, Rating) else None):
+                if entry.group != HELD_OUT:
+                    rewards.append(entry.reward)
+                    learn.add(entry)
+                elif (held_out := held_out + 1) <= _MOST_HELD_OUT:
+                    held.add(entry)
+        yield done / len(queue)
+    counts = learn.close(), held.close(), kept.close()
+    if len(given) == 1 or (rewards and np.std(rewards) < 1e-6):
+        raise Conflict(
+            "the ratings are all the same, so they cannot tell a better translation from a worse one"
+        )
+    if held_out < _FEWEST_HELD_OUT or len(rewards) < FEWEST // 2:
+        raise Conflict("too few of the ratings are of different segments that the model can read")
+    plan = Plan(adapter, float(np.mean(rewards)), float(np.std(rewards)), *counts)
+    work["plan"] = {name: np.atleast_1d(value) for name, value in plan._asdict().items()}

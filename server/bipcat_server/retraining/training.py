@@ -1,0 +1,107 @@
+"""One pass over the entries, up the objective's gradient."""
+
+import random
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import torch
+
+from bipcat import Conflict
+from bipcat_server.learning.state import State, adapter_layout
+from bipcat_server.learning.vectors import NotFinite, Vector
+from bipcat_server.models.inputs import Floats
+from bipcat_server.retraining.crew import Crew
+from bipcat_server.retraining.entries import Entry, unpack
+from bipcat_server.retraining.layout import SHARD, Plan
+from bipcat_server.retraining.objectives import Objective
+from bipcat_server.retraining.passes import Weighted
+from bipcat_server.store.checkpoints import Arrays
+from bipcat_server.store.work import Work
+
+_RATE = 3e-4
+_BETAS = 0.9, 0.99
+_WARM_UP = 10
+_STEPS = 400
+"""A larger log gets larger steps rather than more of them, as far as a shard allows."""
+
+_LEAST_STEP = 8
+_CONFIRMED_ANCHOR = 3.0
+_SAVE_SECONDS = 15
+
+
+def slopes(objective: Objective, table: Floats) -> Floats:
+    """n times the objective's gradient in each entry's ρ and direct estimate, from [n, 4] of δ, ρ, δ̂ and that estimate.
+
+    It is taken over the whole log, in which most figures are from slightly older weights (Lawrence and Riezler
+    2018). So a step needs no other entries than its own, and processes need not wait for each other's sums.
+    """
+    figures = torch.tensor(table, dtype=torch.float64, requires_grad=True)
+    (gradient,) = torch.autograd.grad(objective.value(*figures.T), figures)
+    return (len(table) * gradient[:, 1::2]).float().numpy()
+
+
+def train(work: Work, plan: Plan, objective: Objective, crew: Crew) -> Iterator[float]:
+    """Yields the share that is done. It goes on from the last shard that was saved, to the same result."""
+    name, shards = objective.key, plan.shards("learn")
+    fresh = {"adapter": plan.adapter, "table": work["predicted"]["table"], "done": np.zeros(2, np.int64)}
+    saved = reached = work[name] if name in work else fresh  # noqa: SIM401
+    due = time.monotonic() + _SAVE_SECONDS
+    try:
+        for number in range(reached["done"][0], len(shards)):
+            arrays = reached | {"table": reached["table"].copy()}
+            for share in _shard(unpack(work[shards[number]]), arrays, len(shards), objective, crew):
+                yield (number + share) / len(shards)
+            reached = arrays
+            if time.monotonic() > due:
+                work[name], saved, due = reached, reached, time.monotonic() + _SAVE_SECONDS
+    except NotFinite:
+        raise not_finite() from None
+    except (GeneratorExit, KeyboardInterrupt):
+        if reached is not saved:
+            with suppress(Conflict, OSError):
+                work[name] = reached
+        raise
+    if reached is not saved:
+        work[name] = reached
+
+
+def not_finite() -> Conflict:
+    return Conflict("retraining was stopped, as its loss was not finite; the profile is as it was")
+
+
+def _shard(
+    entries: list[Entry], arrays: Arrays, shards: int, objective: Objective, crew: Crew
+) -> Iterator[float]:
+    """Changes `arrays`: the adapter, its moments, the table, and the counts of shards and rows done."""
+    reader, table, (number, first) = crew.passes.reader, arrays["table"], arrays["done"]
+    rows = first - 1 + np.cumsum([entry.rated for entry in entries])
+    pulls = slopes(objective, table)
+    size = min(max(shards * SHARD // _STEPS, _LEAST_STEP), SHARD)
+    steps = np.array_split(np.arange(len(entries)), -(-len(entries) // size))
+    random.Random(int(number)).shuffle(steps)
+    for done, step in enumerate(steps):
+        lessons = [
+            Weighted(
+                entries[i],
+                (*pulls[rows[i]].tolist(), -objective.anchor)
+                if entries[i].rated
+                else (0, 0, -_CONFIRMED_ANCHOR),
+            )
+            for i in step
+        ]
+        gradient, figures = crew.climb(arrays["adapter"], lessons)
+        if not np.isfinite(figures).all():
+            raise NotFinite
+        rated = [entries[i].rated for i in step]
+        table[rows[step][rated], 1::2] = figures[rated, :2]
+        shape, device = reader.network.shape, reader.network.device
+        vector = Vector(State(shape, 0, arrays), "adapter", adapter_layout(shape), device)
+        vector.flat.grad = reader.network.tensor(gradient) / -size
+        # The rate falls to nothing over the second half, which averages the steps' noise away.
+        left = 1 - (number + done / len(steps)) / shards
+        rate = _RATE * min((number * len(steps) + done + 1) / _WARM_UP, 2 * left, 1)
+        arrays |= vector.stepped(float(rate), reader.scales, betas=_BETAS)
+        yield (done + 1) / len(steps)
+    arrays["done"] = np.array([number + 1, rows[-1] + 1])

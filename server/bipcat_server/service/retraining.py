@@ -1,0 +1,77 @@
+"""Retraining a profile inside the server, on the caller's thread, while keystrokes and feedback go on."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+import safetensors.numpy
+
+from bipcat import Conflict, Retraining, Verdict
+from bipcat_server.learning.learner import Learner
+from bipcat_server.learning.reading import Reader
+from bipcat_server.retraining import job, layout, objectives
+from bipcat_server.retraining.crew import Crew
+from bipcat_server.retraining.job import Job
+from bipcat_server.retraining.passes import Passes
+from bipcat_server.service.profile import Profile
+from bipcat_server.store.work import Work
+
+_STALE = 500
+"""Half-finished work is begun again once the log has grown by this many events."""
+
+
+def retrain(
+    profile: Profile, learner: Learner, objective: str, pause: Callable[[], None], lay_out_only: bool = False
+) -> Generator[Retraining | Verdict, None, None]:
+    """Progress, and then the verdict. Closing the generator leaves the work to be taken up again."""
+    chosen, reader, bench = (
+        objectives.named(objective),
+        Reader(learner.direction, pause),
+        profile.journal.bench,
+    )
+    with bench.occupied():
+        profile.check_learning()
+        work = bench.work
+        try:
+            if not (work and "plan" in work and profile.journal.log.last() - work.event < _STALE):
+                work = yield from _lay_out(profile, learner, reader)
+            if lay_out_only:
+                return
+            run = Job(work, chosen, Crew(Passes(reader)))
+            yield from run.learn()
+            yield from run.judge()
+        except Conflict:
+            bench.drop_from(0)
+            raise
+        if (verdict := run.verdict).adopted:
+            event = profile.adopt(work, verdict.objective, safetensors.numpy.save({"adapter": run.adapter}))
+            verdict = replace(verdict, event=event)
+            learner.wait(timeout=10)
+        bench.drop_from(0)
+    yield verdict
+
+
+def _lay_out(profile: Profile, learner: Learner, reader: Reader) -> Generator[Retraining, None, Work]:
+    journal = profile.journal
+    while True:
+        with journal.lock:
+            ratings = _unspent(profile)
+            if not learner.pending:
+                state, work = learner.policy.state, journal.bench.begin(journal.log.last())
+                confirmations = sorted(header.id for header in journal.history.confirmed.values())
+                break
+        yield Retraining("Waiting for earlier feedback to be learned", 0, job.TOTAL)
+        learner.wait(timeout=0.5)
+    shares = layout.lay_out(work, journal.log, reader, state.vector("adapter"), ratings, confirmations)
+    yield from job.staged(job.READING, shares)
+    return work
+
+
+def _unspent(profile: Profile) -> list[int]:
+    history = profile.journal.history
+    ratings = [header.id for header in history.unspent(profile.journal.log.last())]
+    if len(ratings) < layout.FEWEST:
+        raise Conflict(
+            f"retraining needs {layout.FEWEST} ratings, and the profile has {len(ratings) or 'none'}"
+            + (" since it was last retrained" if history.adoptions else "")
+        )
+    return ratings
