@@ -3,14 +3,19 @@
 import json
 import math
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import safetensors.numpy
 
 import bipcat
 from bipcat import Code, CodeKind, Content, local
 from bipcat_server.store import profiles, tokens
+from bipcat_server.store.events import Adoption
+from bipcat_server.store.log import Log
 from tests.faults.servers import serving
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -57,6 +62,31 @@ def test_the_first_log_export_and_tokens_open(own_home):
         with bipcat.connect(local.running().address, token="bipcat_example") as member:
             check(member.profile("ACMÉ"))
         check(owner.profile(owner.import_profile(EXPORT, "carried").name))
+
+
+def test_the_first_log_is_migrated_with_every_event_as_it_was(tmp_path):
+    def stored(path):
+        with closing(sqlite3.connect(path)) as database:
+            return [
+                database.execute(query).fetchall()
+                for query in ("PRAGMA user_version", "SELECT * FROM events")
+            ]
+
+    version, events = stored(path := shutil.copy(FIXTURES / "log-1.sqlite", tmp_path))
+    for _ in range(2):
+        with closing(Log(Path(path))) as log:
+            assert (log.identity.settings.log_only, log.feedback(6).follows) == (False, 0)
+    assert (version, stored(path)) == ([(1,)], [[(2,)], events])
+
+
+def test_the_second_log_and_export_open(server, tmp_path):
+    with closing(Log(Path(shutil.copy(FIXTURES / "log-2.sqlite", tmp_path)))) as log:
+        assert log.event(adoption := log.last()) == Adoption(adoption - 1, "0" * 40, "ĉDC")
+        assert safetensors.numpy.load(log.adapter(adoption))["adapter"].tolist() == [0, 1, 2, 3]
+    check(
+        profile := server.profile(server.import_profile(FIXTURES / "export-2.bipcat", "second format").name)
+    )
+    assert profile.info().retrained == adoption
 
 
 def test_newer_tokens_are_refused_untouched(own_home):

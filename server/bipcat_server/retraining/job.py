@@ -72,11 +72,11 @@ class Job:
         if not self._has_pattern():
             return
         trained = self._work[self._objective.key]["adapter"]
-        for adapter in (trained, (start + trained) / 2):  # too long a step may still point the right way
-            self.adapter = adapter
+        for share in (1, 0.5, 0.25):  # too long a step may still point the right way
+            self.adapter = adapter = start + np.float32(share) * (trained - start)
             new: list[Floats] = []
             for first in range(0, len(entries), _AT_ONCE):
-                yield from staged(_CHECKING, [first / len(entries) if adapter is trained else 1])
+                yield from staged(_CHECKING, [first / len(entries) if share == 1 else 1])
                 new += [seen.frozen for seen in self._crew.see(adapter, entries[first : first + _AT_ONCE])]
             if not (findings := Findings.of(list(zip(entries, new, strict=True)))).too_far:
                 break
@@ -114,7 +114,7 @@ class Job:
             entries = [e._replace(worths=w) for e, w in zip(entries, predictor.worths(entries), strict=True)]
             self._work[name] = pack(entries)
             for entry in (entry for entry in entries if entry.rated and done < len(learn)):
-                rho, direct, _ = figures(entry, torch.from_numpy(entry.frozen)).tolist()
+                rho, direct, *_ = figures(entry, torch.from_numpy(entry.frozen)).tolist()
                 rows.append((entry.reward, rho, entry.worths[0, 0], direct))
                 kinds.add(entry.sampled)
         self._work["predicted"] = {"table": np.array(rows, np.float32), "sampled": np.array(sorted(kinds))}

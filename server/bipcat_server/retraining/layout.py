@@ -20,6 +20,7 @@ FEWEST = 200
 _FEWEST_HELD_OUT = 10
 _MOST_HELD_OUT = 32 * SHARD
 _RATINGS_A_CONFIRMATION = 4
+_REPEATS = 4
 
 
 class Plan(NamedTuple):
@@ -29,7 +30,7 @@ class Plan(NamedTuple):
     deviation: float
     """Of the rewards."""
     learn: int
-    """How many shards there are to learn from. Confirmed segments are among them, to hold the model in place."""
+    """How many shards there are to learn from. Some confirmed segments are among them."""
     held: int
     kept: int
     """The same for held-out ratings, and for the confirmed segments that a result is checked on."""
@@ -79,12 +80,16 @@ def lay_out(
 ) -> Iterator[float]:
     """Yields the share that is done."""
     chance, in_force = random.Random(0), set(ratings)
-    checked, anchored = (
-        chance.sample(confirmations, min(len(confirmations), most))
-        for most in (SHARD, max(len(ratings) // _RATINGS_A_CONFIRMATION, SHARD))
+    checked, again = (
+        chance.sample(
+            confirmations, min(len(confirmations) * repeats, most), counts=[repeats] * len(confirmations)
+        )
+        if confirmations
+        else []
+        for repeats, most in ((1, SHARD), (_REPEATS, len(ratings) // _RATINGS_A_CONFIRMATION))
     )
     learn, held, kept = (_Shards(work, kind) for kind in ("learn", "held", "kept"))
-    queue = [(number, learn) for number in (*ratings, *anchored)] + [(number, kept) for number in checked]
+    queue = [(number, learn) for number in (*ratings, *again)] + [(number, kept) for number in checked]
     chance.shuffle(queue)
     given, rewards, held_out = set(), [], 0
     for done, (number, shards) in enumerate(queue):

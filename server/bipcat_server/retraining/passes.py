@@ -31,21 +31,23 @@ class Seen(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    """An entry, and the objective's slope in each of its three figures."""
+    """An entry, and the objective's slope in each of its figures."""
 
     entry: Entry
-    slopes: tuple[float, float, float]
+    slopes: Sequence[float]
 
 
 def figures(entry: Entry, scores: Tensor) -> Tensor:
-    """ρ, the direct estimate and the anchor, from the new model's scores [T, K] of the candidates."""
+    """ρ, the direct estimate, the anchor and the mean log-probability, from the candidates' scores [T, K]."""
     logged, frozen, worths = (
         torch.from_numpy(array).to(scores.device) for array in (entry.logged, entry.frozen, entry.worths)
     )
     # The rest of the vocabulary keeps the share that it had, so it need not be scored.
     new = scores.log_softmax(dim=-1) + frozen.logsumexp(dim=-1, keepdim=True)
     rho = objectives.rho(new[:, 0], logged, entry.sampled)
-    return torch.stack([rho, objectives.direct(new, worths), objectives.anchor(new, frozen)])
+    return torch.stack(
+        [rho, objectives.direct(new, worths), objectives.anchor(new, frozen), new[:, 0].mean()]
+    )
 
 
 class Passes:
@@ -97,8 +99,8 @@ class Passes:
         return seen
 
     def climb(self, adapter: Floats, lessons: Sequence[Weighted]) -> tuple[Floats, Floats]:
-        """The gradient of the weighted sum of the entries' figures, and those figures [n, 3]."""
-        vector, found = self._opened(adapter), np.zeros((len(lessons), 3), np.float32)
+        """The gradient of the weighted sum of the entries' figures, and those figures [n, 4]."""
+        vector, found = self._opened(adapter), np.zeros((len(lessons), 4), np.float32)
         slopes = torch.tensor([lesson.slopes for lesson in lessons], device=self._network.device)
         done = 0
         for batch in self._batches([lesson.entry for lesson in lessons]):

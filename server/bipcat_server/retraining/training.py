@@ -27,7 +27,9 @@ _STEPS = 400
 """A larger log gets larger steps rather than more of them, as far as a shard allows."""
 
 _LEAST_STEP = 8
-_CONFIRMED_ANCHOR = 3.0
+_CONFIRMED = 0.0, 0.0, -1.0, 1.0
+"""A confirmed segment is anchored, and taught again. The anchor alone would let its rare words slip."""
+
 _SAVE_SECONDS = 15
 
 
@@ -85,9 +87,7 @@ def _shard(
         lessons = [
             Weighted(
                 entries[i],
-                (*pulls[rows[i]].tolist(), -objective.anchor)
-                if entries[i].rated
-                else (0, 0, -_CONFIRMED_ANCHOR),
+                (*pulls[rows[i]].tolist(), -objective.anchor, 0) if entries[i].rated else _CONFIRMED,
             )
             for i in step
         ]
