@@ -55,7 +55,6 @@ def take(folder, home):
     translator.wait_for_model()
     translator.aids.resources.add_terms([Term("sensor", "sonde"), Term("settings", "réglages")])
     translator.aids.checks_changed.emit()
-    translator.learning.asking.textActivated.emit("Ask often")
     for text in DONE:
         translate(translator, text)
     for piece in ("Appuyez sur le bouton ", "Menu"):

@@ -103,7 +103,7 @@ def test_the_guided_rater_answers_every_request_and_measures_the_plain_model_fir
     assert simulate("--user", "rater") == report | {"profile": None}
     assert list(simulate.times) == ["acknowledged", "learned", "next"]
     assert all(0 < times["median"] <= times["p95"] for times in simulate.times.values())
-    assert report["by_segment"][-1]["critic_error"] == info.critic_error
+    assert report["by_segment"][-1]["critic_error"] == info.critic_error > 0
     plain, references = profile.translate(list(PAIRS)), list(PAIRS.values())
     scores = [
         sacrebleu.sentence_chrf(ours, [theirs]).score for ours, theirs in zip(plain, references, strict=True)

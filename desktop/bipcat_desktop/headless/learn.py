@@ -8,7 +8,6 @@ import typer
 import bipcat
 from bipcat import InvalidInput
 from bipcat.command import FromOption, ModelOption, ServerOption, ToOption, one_line
-from bipcat_desktop.headless.finished import file_id as file_id
 from bipcat_desktop.headless.finished import finished_pairs, is_job, teach
 from bipcat_desktop.headless.opening import counted, known_languages, open_profile, require_languages
 from bipcat_desktop.headless.watch import watch_folder

@@ -51,6 +51,10 @@ class Cards(QListWidget):
         )
         self.viewport().update()
 
+    def sizeHint(self) -> QSize:
+        """Room for one card. It takes more where there is more, but makes no panel scroll for that."""
+        return QSize(super().sizeHint().width(), 7 * self.fontMetrics().height())
+
     def dress(self) -> None:
         self.show_cards(self.cards, self._instead)
 

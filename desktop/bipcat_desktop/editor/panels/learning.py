@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QScrollArea, QWidget
 
 from bipcat import Feedback, Profile, Settings
 from bipcat_desktop.assist.forgetting import forget
@@ -90,7 +90,8 @@ class LearningPanel(QWidget):
         self.retraining = RetrainingBox(engine)
         self.list = Cards("Learned lately", grid.right_to_left)
         self.forget = button("Forget", self._forget)
-        self.setLayout(
+        inside = QWidget()
+        inside.setLayout(
             column(
                 self.about,
                 self.distrust,
@@ -103,6 +104,12 @@ class LearningPanel(QWidget):
                 margins=(8, 8),
             )
         )
+        # On a laptop, a verdict and a warning together are more than the panel has room for.
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        area.setWidget(inside)
+        self.setLayout(column(area))
         self.pause.clicked.connect(lambda paused: self._configure(paused=paused))
         self.asking.textActivated.connect(lambda text: self._configure(prompts_per_segment=_ASKING[text]))
         self.list.currentRowChanged.connect(lambda place: self.forget.setEnabled(place >= 0))
@@ -156,6 +163,7 @@ class LearningPanel(QWidget):
             else f"Client: {info.name}",
             f"Model: {info.model.name} ({info.model.licence or 'licence not stated'})",
             f"{counted(info.confirmations, 'confirmation')} and {counted(info.ratings, 'rating')}",
+            "Ratings are only logged, for retraining" * info.settings.log_only,
             info.notice,
         )
         self.about.setText("\n".join(filter(None, lines)))

@@ -34,7 +34,7 @@ class RetrainingBox(QWidget):
     def _advance(self, news: Retraining) -> None:
         self.progress.setMaximum(news.total)
         self.progress.setValue(news.done)
-        self._say(f"{news.stage}… You can go on working.")
+        self._say(f"{news.stage}…")
 
     def _judge(self, verdict: Verdict) -> None:
         self._end(verdict.reason)
