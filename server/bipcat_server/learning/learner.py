@@ -181,7 +181,7 @@ class Learner:
         while True:
             with self._progress:
                 policy = self.policy
-                number = self._journal.history.next_lesson(policy.state.version)
+                number = self._next_lesson(policy.state)
                 if number is None or self._closed:
                     return self._stop()
             try:
@@ -226,6 +226,10 @@ class Learner:
             log_failure("learning", error)
         return replace(policy.state, version=number)
 
+    def _next_lesson(self, state: State) -> int | None:
+        with self._progress:
+            return self._journal.history.next_lesson(state.version)
+
     def _earlier(self, event: Feedback) -> Rating | None:
         if isinstance(event, Rating) and event.follows in self._journal.history.ratings:
             earlier = self._journal.log.event(event.follows)
@@ -242,7 +246,7 @@ class Learner:
         if not self._fits(number, {"adapter": adapter, "version": np.array([number])}):
             raise ValueError(number)
         retrained = State(state.shape, adoption.event, state.arrays | {"adapter": adapter})
-        while (lesson := self._journal.history.next_lesson(retrained.version) or number) < number:
+        while (lesson := self._next_lesson(retrained) or number) < number:
             retrained = self._learn(replace(policy, state=retrained), lesson)
         with self._progress:
             unseen = {

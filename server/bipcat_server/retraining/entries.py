@@ -56,7 +56,7 @@ class Entry(NamedTuple):
 
 
 def pack(entries: Sequence[Entry]) -> Arrays:
-    arrays = {}
+    arrays: Arrays = {}
     for name, column in zip(Entry._fields, zip(*entries, strict=True), strict=False):
         if isinstance(column[0], np.ndarray):
             arrays |= {name: np.concatenate(column), f"{name}.ends": np.cumsum(list(map(len, column)))}
@@ -81,7 +81,10 @@ def group_of(feedback: Feedback) -> int:
 
 def of_rating(reader: Reader, rating: Rating, earlier: Rating | None) -> Iterator[Entry]:
     """A partial rating is credited to the tokens that it adds, as it is online."""
-    parts, before = _parts(reader, rating), earlier and Earlier(_parts(reader, earlier), earlier.reward)
+    parts, before = (
+        _parts(reader, rating),
+        Earlier(_parts(reader, earlier), earlier.reward) if earlier else None,
+    )
     places, reward = credit.new_tokens(parts, rating.reward, rating.kept_tokens, rating.kept_reward, before)
     own = rating.model == reader.direction.model.info.revision
     for trace, part, new in zip(_traces(rating), parts, places, strict=True):
@@ -104,9 +107,10 @@ def of_confirmation(reader: Reader, confirmation: Confirmation) -> Iterator[Entr
 
 
 def _traces(rating: Rating) -> Sequence[Trace]:
+    """Text from elsewhere may be only the start of a translation, so it gets no end token."""
     if rating.model or not (text := rating.target.text.strip()):
         return rating.traces
-    return rating.traces or [Trace(rating.source.text, (), "", (), f" {text}", (), True, (), ())]
+    return rating.traces or [Trace(rating.source.text, (), "", (), f" {text}", (), False, (), ())]
 
 
 def _parts(reader: Reader, rating: Rating) -> list[Rated]:
@@ -124,7 +128,10 @@ def _entry(
 ) -> Iterator[Entry]:
     """Nothing, if the model cannot read the text or write any of it."""
     vocabulary, target = reader.vocabulary, part.given + part.judged
-    tokens = np.array(vocabulary.readable(target), np.int64)
+    try:
+        tokens = np.array(vocabulary.readable(target), np.int64)
+    except (ValueError, OverflowError):  # an imported trace may hold any number
+        return
     kept = np.array([place for place in places if tokens[place] != vocabulary.unknown], np.int64)
     fits = max(len(part.source), len(target)) <= reader.network.shape.positions
     if len(kept) and fits and part.source and max(part.source) < vocabulary.size:

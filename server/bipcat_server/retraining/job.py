@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 import torch
@@ -121,4 +122,4 @@ class Job:
 
     def _has_pattern(self) -> bool:
         table = self._work["predicted"]["table"]
-        return checks.rank_correlation(table[:, 0], table[:, 2]) * len(table) ** 0.5 >= _PATTERN  # type: ignore[no-any-return]
+        return checks.rank_correlation(table[:, 0], table[:, 2]) * sqrt(len(table)) >= _PATTERN

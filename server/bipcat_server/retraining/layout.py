@@ -37,9 +37,8 @@ class Plan(NamedTuple):
 
     @staticmethod
     def of(work: Work) -> "Plan":
-        return Plan(
-            **{name: array if name == "adapter" else array.item() for name, array in work["plan"].items()}
-        )  # type: ignore[arg-type]
+        arrays = work["plan"]
+        return Plan(arrays["adapter"], *(arrays[name].item() for name in Plan._fields[1:]))
 
     def shards(self, *kinds: str) -> list[str]:
         return [f"{kind}-{number}" for kind in kinds for number in range(getattr(self, kind))]

@@ -4,6 +4,7 @@ The four for sampled entries are the four for deterministic ones with another ρ
 """
 
 from collections.abc import Callable, Collection
+from math import log
 from typing import NamedTuple
 
 import torch
@@ -20,7 +21,7 @@ def rho(new: Tensor, logged: Tensor, sampled: bool) -> Tensor:
     The paper multiplies over the tokens. Here they are averaged, and a ratio is capped: a neural model's product
     leaves all the weight on a few short entries.
     """
-    return (new - logged).exp().clamp(max=_HIGHEST_RATIO).mean() if sampled else new.exp().mean()
+    return ((new - logged).clamp(max=log(_HIGHEST_RATIO)) if sampled else new).exp().mean()
 
 
 def direct(new: Tensor, worths: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ def _hashed(kind: int, first: Ids | int, second: Ids) -> Ids:
 def _lexical(entry: Entry) -> Ids:
     """[4, T, K]"""
     aligned, before = entry.aligned[:, None], entry.inputs[entry.places, None]
-    contexts = (0, aligned, before, aligned * 100_003 + before)
+    contexts = (0 * aligned, aligned, before, aligned * 100_003 + before)
     return np.stack([_hashed(kind, context, entry.candidates) for kind, context in enumerate(contexts)])
 
 

@@ -69,6 +69,10 @@ def train(work: Work, plan: Plan, objective: Objective, crew: Crew) -> Iterator[
         work[name] = reached
 
 
+def is_finished(work: Work, objective: Objective) -> bool:
+    return objective.key in work and bool(work[objective.key]["done"][0] == Plan.of(work).learn)
+
+
 def not_finite() -> Conflict:
     return Conflict("retraining was stopped, as its loss was not finite; the profile is as it was")
 

@@ -371,7 +371,9 @@ class Handlers:
         scale = Scale(first.scale.worst, first.scale.best) if first.HasField("scale") else None
         with _received(request.chunk for request in chain([first], requests)) as path:
             added = profile.take_in(lines.Incoming(path, profile.journal.log.identity, scale))
-        return pb.ImportLogResponse(**added._asdict() | {"scale": added.scale._asdict()})
+        fields = added._asdict()
+        fields["scale"] = added.scale._asdict()
+        return pb.ImportLogResponse(**fields)
 
     def _session(self, segment: pb.Segment, call: Call) -> Session:
         profile = self.registry.get(segment.profile, call)

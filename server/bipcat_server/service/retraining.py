@@ -8,7 +8,7 @@ import safetensors.numpy
 from bipcat import Conflict, Retraining, Verdict
 from bipcat_server.learning.learner import Learner
 from bipcat_server.learning.reading import Reader
-from bipcat_server.retraining import job, layout, objectives
+from bipcat_server.retraining import job, layout, objectives, training
 from bipcat_server.retraining.crew import Crew
 from bipcat_server.retraining.job import Job
 from bipcat_server.retraining.passes import Passes
@@ -32,7 +32,8 @@ def retrain(
         profile.check_learning()
         work = bench.work
         try:
-            if not (work and "plan" in work and profile.journal.log.last() - work.event < _STALE):
+            fresh = work and "plan" in work and profile.journal.log.last() - work.event < _STALE
+            if not (work and (fresh or training.is_finished(work, chosen))):
                 work = yield from _lay_out(profile, learner, reader)
             if lay_out_only:
                 return

@@ -109,7 +109,7 @@ def _table(rows: list[Row]) -> Iterator[tuple[int, Record]]:
 
 def _unnamed(rows: list[Row]) -> dict[str, int]:
     """Two columns of text and one of numbers. With any more, only a header can tell."""
-    texts, numbers = [], []
+    texts, numbers = list[int](), list[int]()
     for place in range(max(len(row.cells) for row in rows)):
         cells = [cell for row in rows for cell in row.cells[place : place + 1] if cell]
         if 2 * len(cells) > len(rows) or len(cells) > 100:
