@@ -17,8 +17,10 @@ from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Network, Steps
 from bipcat_server.models.vocabulary import Tokens
 
-_BATCH_TOKENS = 1600
-_BATCH_SIZE = 64
+_BATCH_TOKENS = 1300
+"""Of source, with padding. Larger batches are a little faster, but each token's caches take about 100 kB."""
+
+_BATCH_SIZE = 48
 
 _Translations = list[tuple[int, Content]]
 

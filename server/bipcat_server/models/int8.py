@@ -35,7 +35,7 @@ def open_graph(path: Path, threads: int, arena: bool = True) -> onnxruntime.Infe
 
 
 class Int8Network:
-    def __init__(self, shape: Shape, folder: Path, threads: int = 0) -> None:
+    def __init__(self, shape: Shape, folder: Path, threads: int = 0, arena: bool = True) -> None:
         """Opens what `write_graphs` wrote. With 0 threads there is one for each core."""
         self.shape = shape
         self._folder, self._cores = folder, threads or os.cpu_count() or 1
@@ -43,7 +43,8 @@ class Int8Network:
             {name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in TABLES}
         )
         self._encoder, self.decoder, self._predictor = (
-            open_graph(folder / f"{name}.onnx", threads) for name in ("encoder", "decoder", "predictor")
+            open_graph(folder / f"{name}.onnx", threads, arena)
+            for name in ("encoder", "decoder", "predictor")
         )
         self._no_adapter = {
             f"{name}.{half}": np.zeros(size, np.float32)
@@ -59,11 +60,13 @@ class Int8Network:
         adapter = adapter or self._no_adapter
         x, bias, padding = self.inputs.source(sources, _VECTOR)
         maps, step = {name: adapter[name] for name in self._encoder_maps}, -(-_ENCODED_TOGETHER // x.shape[1])
-        chunks = [
-            self._encoder.run(None, self.rows(x[at : at + step]) | {"bias": bias[at : at + step]} | maps)
-            for at in range(0, len(x), step)
-        ]
-        source = chunks[0] if len(chunks) == 1 else list(map(np.concatenate, zip(*chunks, strict=True)))
+        shape = self.shape
+        size = len(x), shape.heads, x.shape[1], shape.head_width
+        source = [np.empty(size, np.float32) for _ in range(2 * shape.decoder_layers)]
+        for rows in (slice(at, at + step) for at in range(0, len(x), step)):
+            parts = self._encoder.run(None, self.rows(x[rows]) | {"bias": bias[rows]} | maps)
+            for whole, part in zip(source, parts, strict=True):
+                whole[rows] = part
         maps = {name: adapter[name] for name in self._decoder_maps}
         return _Context(self, source, padding, max(map(len, sources)), maps)
 
@@ -84,7 +87,8 @@ class Int8Network:
 
     @cached_property
     def _unthreaded(self) -> "Int8Network":
-        return Int8Network(self.shape, self._folder, threads=1)
+        """An arena would keep the most that its batches ever needed."""
+        return Int8Network(self.shape, self._folder, threads=1, arena=False)
 
 
 class _Context:
