@@ -42,7 +42,7 @@ def read_options():
     add(
         "--segments",
         type=int,
-        default=24,
+        default=20,
         help="the pairs after those, which are typed; other rows take half",
     )
     add("--document", type=int, default=2000, help="how many of them the batched document has")

@@ -109,7 +109,7 @@ def paced(text, options):
     with used_profile(text, options) as profile:
         quiet, busy = [request for pair in pairs for request in deviations(profile, pair, options.pause)], []
         for pair in pairs:
-            profile.learn(list(islice(lessons, max(120 - profile.info().pending, 0))))
+            profile.learn(list(islice(lessons, max(200 - profile.info().pending, 0))))
             busy += deviations(profile, pair, options.pause)
             assert profile.info().pending, "learning ran dry; shorten --pause"
     table(*HEADINGS)

@@ -1,5 +1,6 @@
 """The networks alone, on random weights and forced lengths: with an adapter, but no drafts, memory or gRPC."""
 
+import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ from tests.networks import random_marian
 from tests.support import MODEL
 
 SHAPES = {"base": (512, 2048, 8, 65001, "swish"), "big": (1024, 4096, 16, 54776, "relu")}
+THREADS = int(os.environ.get("BIPCAT_THREADS", "0"))
 SOURCE, PREFIX, TARGET, BATCH = 30, 20, 40, 16
 DEVIATION, COLD = f"2 tokens after a prefix of {PREFIX}", f"{TARGET} tokens, cold"
 BATCHED = f"{BATCH} segments of {TARGET} tokens"
@@ -100,7 +102,7 @@ def products_alone(model):
     whole.graph.CopyFrom(helper.make_graph(nodes, "products", *ends, constants))
     with tempfile.TemporaryDirectory() as scratch:
         onnx.save(whole, path := Path(scratch) / "products.onnx")
-        return partial(open_graph(path, threads=0).run, None, inputs)
+        return partial(open_graph(path, THREADS).run, None, inputs)
 
 
 def step_row(label, model, ours):
@@ -120,12 +122,12 @@ def forced(peer, batch, length, prefix=0, at_once=False):
 
 
 def on_cpu(text, options):
-    t5 = Model(download.fetch(MODEL, "", lambda _: None))
+    t5 = Model(download.fetch(MODEL, "", lambda _: None), threads=THREADS)
     steps = [step_row("t5-small", t5, Ours(t5.network))]
     table("Marian, on random weights", f"From a source of {SOURCE} tokens", "BipCAT", "Peer", "Ratio")
     for name in options.shapes:
         with marian(name) as (folder, _):
-            ours = Ours((model := Model(download.find(str(folder)))).network)
+            ours = Ours((model := Model(download.find(str(folder)), threads=THREADS)).network)
             convert(folder, converted := folder.parent / "converted")
             peers = [ctranslate2.Translator(str(converted), intra_threads=count) for count in thread_counts()]
             for label, own, ways, times in (
