@@ -1,9 +1,10 @@
-"""What retraining gains from one simulated rating of each output. No reference reaches the server.
+"""What retraining gains from one simulated rating of each output. Only `used` sends references to the server.
 
     python -m tests.benchmarks.retraining default [--to de]
     python -m tests.benchmarks.retraining objectives --limit 1000
     python -m tests.benchmarks.retraining controls
     python -m tests.benchmarks.retraining people
+    python -m tests.benchmarks.retraining used --limit 600
 
 Each logged pass is made once, and kept in `--logs` as JSON Lines. `--tune` scores on a third of the training
 segments past the first 3,200, instead of on the test file.
@@ -14,7 +15,9 @@ import json
 import random
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -120,6 +123,43 @@ def controls(bench):
         )
 
 
+def used(bench):
+    """A profile that has learned its ratings online and has confirmations too, typed in while it is retrained."""
+    profile, rater = bench.profile("used"), Rater()
+    profile.configure(prompts_per_segment=0)
+    for number, pair in enumerate(bench.train[: bench.options.limit]):
+        with profile.segment(pair.source) as segment:
+            rater.rate_segment(profile, segment, pair.target, None, 0)
+            if number % 10 == 0:
+                segment.confirm(pair.target)
+    profile.wait_until_learned()
+    print("before:", bench.gain(profile.translate))
+
+    def keystrokes(pairs):
+        times = []
+        for pair in pairs:
+            with profile.segment(pair.source) as segment:
+                segment.suggest("")
+                time.sleep(0.1)
+                began = time.perf_counter()
+                next(segment.stream("Voici "))
+                times.append(1000 * (time.perf_counter() - began))
+        return times
+
+    typed, times = bench.train[-30:], []
+    waiting = iter(typed)
+    print(
+        profile.retrain(
+            progress=lambda news: news.stage == "Learning" and times.extend(keystrokes(islice(waiting, 1)))
+        )
+    )
+    profile.wait_until_learned()
+    print("after:", bench.gain(profile.translate))
+    print(
+        f"first word: {median(times):.1f} ms meanwhile, {median(keystrokes(typed[: len(times)])):.1f} ms after"
+    )
+
+
 def beside(profile):
     """The profile's work, and a crew for it in this process, where a result that was refused can be scored too."""
     from bipcat_server.learning.reading import Reader
@@ -196,7 +236,7 @@ def people(bench):
 
 
 def main():
-    runs = {run.__name__: run for run in (default, objectives, controls, people)}
+    runs = {run.__name__: run for run in (default, objectives, controls, people, used)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", choices=runs)
     parser.add_argument("--to", default="fr")

@@ -58,6 +58,8 @@ GOOD = '{"source": "A.", "output": "B.", "score": 1}\n'
     [
         ("", "holds no scored"),
         (GOOD + '\n{"source": "A.", "outp', "line 3 is not one whole JSON object"),
+        ("# May\n" + GOOD, "line 1 is not one whole JSON object"),
+        (GOOD.replace("1", "null"), "holds no scored"),
         (GOOD + "[1]", "line 2 is not one whole JSON object"),
         (GOOD + '{"source": "A.", "score": 1}', "line 2: it has no output"),
         (GOOD + GOOD.replace("1", "NaN"), "line 2: its score, 'nan', is not a number"),

@@ -86,7 +86,7 @@ class Incoming:
         for line, record in scores.records(self._path):
             if "bipcat_log" in record:
                 self._check_heading(record)
-            elif "score" in record:
+            elif record.get("score") is not None:
                 with _naming(line):
                     score, own = scores.read_score(record["score"])
                 yield own.best if own else score

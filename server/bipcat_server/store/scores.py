@@ -30,7 +30,7 @@ def records(path: Path) -> Iterator[tuple[int, Record]]:
     with path.open("rb") as file:
         start = file.read(4096)
     encoding = json.detect_encoding(start)
-    if re.match(r'[\s\[]*\{\s*"', start.decode(encoding, "ignore")):
+    if re.match(r'([^\t\n]*\n)?[\s\[]*\{\s*"', start.decode(encoding, "ignore")):
         return _objects(path, encoding)
     if path.stat().st_size > _TABLE_BYTES:
         raise InvalidInput(f"a table has at most {_TABLE_BYTES >> 20} MB; save a larger log as JSON Lines")
@@ -76,7 +76,11 @@ def _objects(path: Path, encoding: str) -> Iterator[tuple[int, Record]]:
                 if line.strip():
                     record = json.loads(line.encode())
                     names, values = list(record.keys()), list(record.values())
-                    yield number, record | {role: values[place] for role, place in _places(names).items()}
+                    record |= {role: values[place] for role, place in _places(names).items()}
+                    if record.get("score", 0) is not None or record.get(
+                        "confirmed"
+                    ):  # or nobody has scored it
+                        yield number, record
         except UnicodeError:
             raise InvalidInput(f"line {number} is not text in {encoding.upper()}") from None
         except (ValueError, AttributeError, RecursionError):
