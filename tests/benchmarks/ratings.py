@@ -2,15 +2,15 @@
 
 python -m tests.benchmarks.ratings FOLDER [RUN...] [--to fr] [--limit N]
 
-Each run's figures are kept in the folder, where a run that is there already is not repeated, and the table of all of
-them is printed. With no run named, all are made, which takes some hours on one core.
+Each run's figures and profile are kept in the folder, a run that is there already is not repeated, and the table of all
+is printed. With no run named, all are made, which takes some hours on one core.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import bipcat
@@ -43,9 +43,10 @@ def measure(profile, file, language):
     return quality(translations, [pair.target for pair in pairs], language)._asdict()
 
 
-def run(name, language, limit):
+def run(name, language, limit, home):
     train, test = (SHARED / "corpora" / f"calc.en-{language}.{part}.tsv" for part in ("train", "test"))
-    with tempfile.TemporaryDirectory() as folder, private_home(Path(folder)), bipcat.connect() as server:
+    shutil.rmtree(home, ignore_errors=True)  # what an interrupted run has left
+    with private_home(home), bipcat.connect() as server:
         profile = server.profile("run", "en", language, model=MODEL)
         if RUNS[name] is None:
             before, pairs = measure(profile, test, language), list(read_pairs(train, "en", language))[:limit]
@@ -53,7 +54,7 @@ def run(name, language, limit):
                 profile.learn(pairs[start : start + 100])
             profile.wait_until_learned()
             return {"segments": len(pairs), "before": before, "after": measure(profile, test, language)}
-        output = Path(folder) / "figures.json"
+        output = home / "figures.json"
         command = [
             sys.executable,
             "-m",
@@ -100,7 +101,9 @@ def main():
     arguments.folder.mkdir(parents=True, exist_ok=True)
     for name in arguments.runs or RUNS:
         if not (file := arguments.folder / f"{name}.{arguments.to}.json").exists():
-            file.write_text(json.dumps(run(name, arguments.to, arguments.limit)))
+            file.write_text(
+                json.dumps(run(name, arguments.to, arguments.limit, file.with_suffix("").resolve()))
+            )
     print("\n".join(table(arguments.folder, arguments.to)))
 
 

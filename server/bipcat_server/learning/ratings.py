@@ -11,7 +11,7 @@ import torch
 from bipcat_server.learning import credit, critic, objectives
 from bipcat_server.learning.credit import Earlier, Rated
 from bipcat_server.learning.reading import Reader
-from bipcat_server.learning.state import State, adapter_layout
+from bipcat_server.learning.state import State, adapter_layout, weaken
 from bipcat_server.learning.vectors import Vector
 from bipcat_server.models.vocabulary import Tokens
 from bipcat_server.store.checkpoints import Arrays
@@ -21,6 +21,12 @@ _CRITIC_RATE = 1e-3
 _ANCHOR = 0.02
 _DILUTION = 0.4
 """A rating of n tokens says less about each, so its gradient is divided by this power of n."""
+
+_SETTLING, _SETTLED = 1000, 0.25
+"""The rate falls with the root of the thousands of steps taken, to a quarter; else their noise undoes the gain."""
+
+_FADING = 1e-4
+"""The share of the adapter that a full step takes away, so that noise does not add up over the years."""
 
 _IGNORED = 0.05
 """With less trust than this, no step is taken."""
@@ -92,11 +98,12 @@ def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | Non
     actor, judge, error = _backward(reader, state, rating, lessons, worth, state.habits.credit, _ANCHOR)
     if actor.flat.grad is not None:
         actor.flat.grad *= sum(len(part.judged) for part in parts) ** -_DILUTION
-    return (
-        actor.stepped(habits.trust * rating.settings.rating_rate, reader.scales, ".ratings")
-        | judge.stepped(_CRITIC_RATE)
-        | {"habits": np.array(habits.with_error(error))}
-    )
+    steps = int(state.arrays.get("adapter.ratings.steps", [0])[0])
+    share = habits.trust * max((1 + steps / _SETTLING) ** -0.5, _SETTLED)
+    changed = actor.stepped(share * rating.settings.rating_rate, reader.scales, ".ratings")
+    if changed:
+        weaken(changed["adapter"], state.shape, 1 - share * _FADING)
+    return changed | judge.stepped(_CRITIC_RATE) | {"habits": np.array(habits.with_error(error))}
 
 
 def _backward(

@@ -34,6 +34,13 @@ def unflatten(vector: Floats, layout: Layout) -> dict[str, Floats]:
     return {name: part.reshape(size) for (name, size), part in zip(layout.items(), parts, strict=True)}
 
 
+def weaken(adapter: Floats, shape: Shape, kept: float) -> None:
+    """Scales what a new adapter does, in place."""
+    for name, part in unflatten(adapter, adapter_layout(shape)).items():
+        if name.endswith("up"):
+            part *= kept
+
+
 def _fresh(layout: Layout, random_names: tuple[str, ...]) -> Floats:
     """Input maps are random and the rest zero, so that at first the result is nothing."""
     random = np.random.default_rng(0)

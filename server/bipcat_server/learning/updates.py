@@ -11,7 +11,7 @@ from bipcat_server.learning import familiarity, gate, objectives, ratings
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.reading import Reader
 from bipcat_server.learning.remembered import Lesson
-from bipcat_server.learning.state import State, adapter_layout, unflatten
+from bipcat_server.learning.state import State, adapter_layout, weaken
 from bipcat_server.learning.vectors import NotFinite as NotFinite
 from bipcat_server.learning.vectors import Vector
 from bipcat_server.models.model import Direction
@@ -103,7 +103,5 @@ def _settled(state: State, number: int, changed: Arrays, excess: float) -> Array
     if changed["excess"][0] > _GUARD_MARGIN:
         changed |= {"excess": changed["excess"] / 2, "backed_off_at": np.array([number])}
         kept = 0.25
-    for name, part in unflatten(changed["adapter"], adapter_layout(state.shape)).items():
-        if name.endswith("up"):
-            part *= kept
+    weaken(changed["adapter"], state.shape, kept)
     return changed
