@@ -115,6 +115,8 @@ def test_no_mixture_of_odd_values_is_an_internal_error(ask, profile):
             return profile.name
         if field.type == field.TYPE_STRING:
             return chance.choice(texts)
+        if field.type == field.TYPE_BYTES:
+            return chance.choice((b"\xff\xfe\0", b'{"source": 1', b"A b.\tC d.\t1", b""))
         if field.type == field.TYPE_DOUBLE:
             return chance.choice((0, 1e-300, *NOT_NUMBERS))
         return chance.choice((False, True) if field.type == field.TYPE_BOOL else (0, 1, 2, 2**31 - 1))

@@ -18,7 +18,7 @@ from bipcat_server.retraining.crew import Crew
 from bipcat_server.retraining.job import Job
 from bipcat_server.retraining.passes import Passes
 from bipcat_server.store import profiles
-from bipcat_server.store.work import Gone, Workbench
+from bipcat_server.store.work import Workbench, gone
 
 
 def lead(name: str, objective: str, show: Callable[[Retraining], None]) -> None:
@@ -31,7 +31,7 @@ def lead(name: str, objective: str, show: Callable[[Retraining], None]) -> None:
         crew, bench = _crew(*told), Workbench(profiles.folder_of(name))
         with bench.occupied():
             if bench.work is None:
-                raise Gone
+                raise gone()
             for news in Job(bench.work, chosen, crew).learn():
                 show(news)
         crew.dismiss()

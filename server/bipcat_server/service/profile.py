@@ -18,7 +18,7 @@ from bipcat_server.store import archive, soundness
 from bipcat_server.store.events import Adoption, Confirmation, Event, Feedback, Rating, Retraction
 from bipcat_server.store.journal import Journal
 from bipcat_server.store.lines import Incoming
-from bipcat_server.store.work import Gone, Work
+from bipcat_server.store.work import Work, gone
 
 _BULK = 256
 _BULK_LESSONS = 2000
@@ -176,7 +176,7 @@ class Profile:
         """Ends the work, and returns the adoption's event."""
         with self.journal.lock:
             if self.journal.bench.work is not work:
-                raise Gone
+                raise gone()
             self.check_learning()
             adoption = Adoption(work.event, self.journal.log.identity.model.revision, objective)
             self._append([(None, adoption)], adapter)

@@ -16,9 +16,8 @@ from bipcat_server.store.checkpoints import Arrays, Files
 FOLDER = "retraining"
 
 
-class Gone(Conflict):
-    def __init__(self) -> None:
-        super().__init__("feedback that the retraining was learning from has been taken away; retrain again")
+def gone() -> Conflict:
+    return Conflict("feedback that the retraining was learning from has been taken away; retrain again")
 
 
 class Work:
@@ -49,11 +48,11 @@ class Work:
     def _open(self) -> Iterator[MutableMapping[str, bytes]]:
         with self._lock:
             if self.files is None:
-                raise Gone
+                raise gone()
             try:
                 yield self.files
             except FileNotFoundError:
-                raise Gone from None
+                raise gone() from None
 
 
 class Workbench:
