@@ -1,3 +1,4 @@
+import json
 from datetime import date, timedelta
 
 import pytest
@@ -85,3 +86,21 @@ def test_delete_asks_and_takes_the_glossary_too(name, server, home):
     assert stored_anywhere(home, "sentine") == []
     assert name not in run("profile", "list")
     run("profile", "delete", server.profile(name, "en", "fr", model=FRENCH[-1]).name, "--yes")
+
+
+def test_scores_are_imported_once_and_the_log_is_exported(name, tmp_path, server):
+    scores = tmp_path / "scores.csv"
+    scores.write_text(
+        "Source;MT;Score\nIt leaks.;Ça fuit.;80\nIt is old.;Il a l'âge.;12,5\n", encoding="utf-8"
+    )
+    for _ in range(2):
+        run("profile", "import-log", scores, "--profile", name)
+    run("profile", "export-log", name, "-o", tmp_path / "log.jsonl")
+    _, *lines = map(json.loads, (tmp_path / "log.jsonl").read_text(encoding="utf-8").splitlines())
+    assert {line["output"]: line["score"] for line in lines if "score" in line} == {
+        "Ça fuit.": 0.8,
+        "Il a l'âge.": 0.125,
+    }
+    assert len(lines) == 5
+    assert "--best" in failure("profile", "import-log", scores, "--profile", name, "--best", 5)
+    assert server.stored_profile(name).info().ratings == 2

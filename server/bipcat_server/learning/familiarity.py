@@ -37,7 +37,7 @@ def having_seen(arrays: Arrays, sources: Iterable[str]) -> Arrays:
     and `seen_last` which came last, since a segment's ratings and its confirmation count once.
     """
     seen = arrays["seen"].copy() if "seen" in arrays else np.zeros(_BYTES, np.uint8)
-    shares, last = (arrays[name].tolist() if name in arrays else [] for name in ("seen_shares", "seen_last"))
+    shares, last = (arrays.get(name, np.zeros(0)).tolist() for name in ("seen_shares", "seen_last"))
     for source in sources:
         if last != (last := [_hash(source)]):
             places, bits = _bits(source, len(seen))

@@ -37,14 +37,18 @@ class Habits(NamedTuple):
     def after(self, confidence: float, reward: float, credit: float) -> "Habits":
         """`confidence` is the mean probability of the rated tokens."""
         share = 1 / min(self.ratings + 1, _RECENT)
-        x, *of_confidence = _follow(confidence, self.confidence, self.confidence_variance, share)
-        y, *of_reward = _follow(reward, self.reward, self.reward_variance, share)
+        x, confidence, confidence_variance = _follow(
+            confidence, self.confidence, self.confidence_variance, share
+        )
+        y, reward, reward_variance = _follow(reward, self.reward, self.reward_variance, share)
         # The log of N(y; ρx, 1) over N(y; 0, 1).
         odds = self.log_odds + _CORRELATION * x * y - (_CORRELATION * x) ** 2 / 2
         return Habits(
             self.ratings + 1,
-            *of_confidence,
-            *of_reward,
+            confidence,
+            confidence_variance,
+            reward,
+            reward_variance,
             self.credit + share * (credit - self.credit),
             min(max(odds, _DOUBT), _FAITH),
             self.critic_error,

@@ -72,7 +72,7 @@ def _compare(
     )
     fixed = [
         np.transpose(of_tokens),
-        np.transpose(of_parts).repeat([len(part.facts) for part in parts], axis=0),
+        np.array(of_parts).T.repeat([len(part.facts) for part in parts], axis=0),
         np.concatenate([part.traits for part in parts]),
     ]
     return seen[:, :-1], np.concatenate(fixed, axis=1, dtype=np.float32)

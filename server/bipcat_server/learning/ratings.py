@@ -76,7 +76,7 @@ def _published(reader: Reader, state: State, rating: Rating) -> Arrays:
 def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | None) -> Arrays:
     """The new tokens get what they added, against this rater's usual; the step is as large as the trust."""
     parts = _parts(reader, rating)
-    before = earlier and Earlier(_parts(reader, earlier), earlier.reward)
+    before = Earlier(_parts(reader, earlier), earlier.reward) if earlier else None
     places, worth = credit.new_tokens(parts, rating.reward, rating.kept_tokens, rating.kept_reward, before)
     rejected = (
         before if earlier and not earlier.temperature and earlier.reward < earlier.settings.mu else None

@@ -197,8 +197,8 @@ def remember(direction: Direction, whitening: Whitening, lesson: Lesson) -> Reme
         readable=readable,
         expected=lesson.expected,
         depth=places - head,
-        own_word=own_word,
-        committed=before > _STARTLING / 2,
+        own_word=np.asarray(own_word, np.int64),
+        committed=np.asarray(before > _STARTLING / 2, np.int64),
         after_own=np.append(False, own_word[starts])[words],
         copied=(readable[:, None] == source.tokens).any(axis=1),
     )
