@@ -1,6 +1,7 @@
 """Fixtures for every test: a private data folder, and one real server with t5-small."""
 
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,8 @@ import bipcat
 from tests.support import MODEL, private_home
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# A shell starts a background job with Ctrl+C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
