@@ -14,6 +14,7 @@ import regex
 
 from bipcat_server.decoding.lacking import offer_letter
 from bipcat_server.decoding.literals import STAND_IN
+from bipcat_server.decoding.marks import runs_on
 from bipcat_server.decoding.owed import Debts, Kind, Owed
 from bipcat_server.decoding.passage import Passage, has_words
 from bipcat_server.decoding.policy import Distribution, Part
@@ -168,6 +169,8 @@ class Rules:
         if self._closes(step, token):
             return not text.strip() or (not remembered and self._stops_short(path, text))
         if path[-3:] == (token,) * 3 and piece * 4 not in self._source and not piece.isdigit():
+            return True
+        if not remembered and not piece.strip().isalnum() and runs_on(after, piece, self._source):
             return True
         if piece[:1] == " " and len(words := text.lower().split()) > 2 and (length := _repeats(words)):
             return words[-length].startswith(piece[1:].lower()) and not self._repetitive

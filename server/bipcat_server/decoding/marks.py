@@ -1,0 +1,31 @@
+"""Punctuation that runs on. A model can loop through marks without ever repeating itself exactly."""
+
+import regex
+
+_MARK = r"[\p{P}\p{S}]"
+_RUNS = regex.compile(rf"(?:{_MARK}\s*)+")
+_LAST_RUN = regex.compile(rf"(?r)(?:{_MARK}\s*)+\Z")
+_CLOSERS = {")": ("(（", ")）"), "]": ("[［【", "]］】"), "}": ("{｛", "}｝")}
+
+_SPARE = 3
+"""A run may have this many more marks than the source's longest, such as quotes that the target language adds."""
+
+
+def runs_on(text: str, piece: str, source: str) -> bool:
+    """Whether a text's last piece closes a bracket that is not open, or draws a run of marks out too far."""
+    for closer in _CLOSERS.keys() & piece:
+        if _unopened(text, closer) > max(_unopened(source, closer), 0):
+            return True
+    run = _LAST_RUN.match(text) if piece.strip() else None
+    if not run or (size := _size(run[0])) <= _SPARE:
+        return False
+    return size > _SPARE + max(map(_size, _RUNS.findall(source)), default=0)
+
+
+def _unopened(text: str, closer: str) -> int:
+    openers, closers = _CLOSERS[closer]
+    return sum(map(text.count, closers)) - sum(map(text.count, openers))
+
+
+def _size(run: str) -> int:
+    return len("".join(run.split()))
