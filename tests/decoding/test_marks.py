@@ -2,7 +2,7 @@
 
 import pytest
 
-from bipcat_server.decoding.marks import runs_on
+from bipcat_server.decoding.marks import last_closer, runs_on
 
 
 @pytest.mark.parametrize(
@@ -21,3 +21,17 @@ from bipcat_server.decoding.marks import runs_on
 )
 def test_marks_may_not_run_on(before, piece, source, wrong):
     assert runs_on(before + piece, piece, source) == wrong
+
+
+@pytest.mark.parametrize(
+    ("text", "closer"),
+    [
+        ("PRIX (taux", None),
+        ("PRIX (taux [; base", "]"),
+        ("PRIX (taux [; base]", ")"),
+        ("PRIX (taux [; base])", ""),
+    ],
+)
+def test_a_text_is_wound_up_only_after_the_last_bracket_of_a_source_that_ends_in_one(text, closer):
+    assert last_closer(text, "PRICE(Rate [; Basis])") == closer
+    assert last_closer(text, "PRICE(Rate [; Basis]) is a function.") is None

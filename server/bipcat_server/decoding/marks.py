@@ -22,6 +22,19 @@ def runs_on(text: str, piece: str, source: str) -> bool:
     return size > _SPARE + max(map(_size, _RUNS.findall(source)), default=0)
 
 
+def last_closer(text: str, source: str) -> str | None:
+    """The bracket that is left to close, or "" if none is.
+
+    It is None unless the source ends in a bracket, and the text has opened all that the source does.
+    """
+    if source[-1:] not in _CLOSERS or any(
+        text.count(pair[0][0]) < source.count(pair[0][0]) for pair in _CLOSERS.values()
+    ):
+        return None
+    unclosed = [closer for closer in _CLOSERS if _unopened(text, closer) < 0]
+    return max(unclosed, key=lambda closer: text.rfind(_CLOSERS[closer][0][0]), default="")
+
+
 def _unopened(text: str, closer: str) -> int:
     openers, closers = _CLOSERS[closer]
     return sum(map(text.count, closers)) - sum(map(text.count, openers))

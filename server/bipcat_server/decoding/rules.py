@@ -14,7 +14,7 @@ import regex
 
 from bipcat_server.decoding.lacking import offer_letter
 from bipcat_server.decoding.literals import STAND_IN
-from bipcat_server.decoding.marks import runs_on
+from bipcat_server.decoding.marks import last_closer, runs_on
 from bipcat_server.decoding.owed import Debts, Kind, Owed
 from bipcat_server.decoding.passage import Passage, has_words
 from bipcat_server.decoding.policy import Distribution, Part
@@ -113,6 +113,8 @@ class Rules:
         step = _Step(path, text, self._debts.missing(text), remembered)
         token = self._copy(text) if self._copied else self._go_on(step)
         if token is None:
+            token = self._wind_up(step, best)
+        if token is None:
             if not remembered and offer_letter(
                 self._direction, self._source, text, state, distribution, best
             ):
@@ -150,6 +152,19 @@ class Rules:
                     if self._begun.get(step.path[:start]) == owed:
                         return self._first(owed.text[len(written.lstrip()) :])
         return None
+
+    def _wind_up(self, step: _Step, best: int) -> int | None:
+        """A model that runs on in marks where the source ends has nothing more to say, and a ban only brings others."""
+        piece, text = self._vocabulary.piece(best), step.text
+        if (
+            step.remembered
+            or step.missing
+            or piece.strip().isalnum()
+            or size(text) < 0.8 * size(self._source)
+        ):
+            return None
+        closer = last_closer(text, self._source) if runs_on(text + piece, piece, self._source) else None
+        return None if closer is None else self._first(closer) if closer else self._vocabulary.end
 
     def _is_wrong(self, step: _Step, token: int) -> bool:
         path, text, missing, remembered = step
