@@ -3,20 +3,17 @@
 import logging
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 import bipcat
 from bipcat import command
+from bipcat_server.options import DeviceOption
 from bipcat_server.pretraining.command import pretrain
 from bipcat_server.retraining.command import retrain
 
 app = command.new_app("BipCAT's translation server. The editor and `bipcat` start it by themselves.")
-
-DeviceOption = Annotated[
-    Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")
-]
 
 
 @app.callback()

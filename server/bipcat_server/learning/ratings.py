@@ -23,7 +23,7 @@ _DILUTION = 0.4
 """A rating of n tokens says less about each, so its gradient is divided by this power of n."""
 
 _SETTLING, _SETTLED = 1000, 0.25
-"""The rate falls with the root of the thousands of steps taken, to a quarter; else their noise undoes the gain."""
+"""The rate falls with the root of the thousands of steps taken, to a quarter, as noise comes to outweigh news."""
 
 _FADING = 1e-4
 """The share of the adapter that a full step takes away, so that noise does not add up over the years."""

@@ -8,6 +8,7 @@ import typer
 
 from bipcat import InvalidInput, command, languages
 from bipcat.pairs import read_pairs
+from bipcat_server.options import DeviceOption
 from bipcat_server.pretraining.recipe import PAPER, suited
 
 _FEWEST_SOURCES = 100
@@ -34,9 +35,7 @@ def pretrain(
         int | None, typer.Option(min=200, max=200_000, help="The most words and pieces, for both languages.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
-    device: Annotated[
-        Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")
-    ] = "auto",
+    device: DeviceOption = "auto",
     threads: Annotated[
         int, typer.Option(min=0, max=1024, envvar="BIPCAT_THREADS", help="0 is one a core.")
     ] = 0,
