@@ -15,7 +15,8 @@ from bipcat_server.learning.policy import Learned
 from bipcat_server.learning.remembered import read_lessons
 from bipcat_server.learning.retrieval import Index
 from bipcat_server.learning.state import State
-from bipcat_server.learning.updates import NotFinite, Updates
+from bipcat_server.learning.updates import Updates
+from bipcat_server.learning.vectors import NotFinite
 from bipcat_server.store.events import Confirmation, Rating, Trace
 from tests.networks import SENTENCES, complete, open_segment, t5
 

@@ -12,7 +12,6 @@ from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.reading import Reader
 from bipcat_server.learning.remembered import Lesson
 from bipcat_server.learning.state import State, adapter_layout, weaken
-from bipcat_server.learning.vectors import NotFinite as NotFinite
 from bipcat_server.learning.vectors import Vector
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Steps
