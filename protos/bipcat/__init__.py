@@ -1,8 +1,9 @@
 """BipCAT's contract and typed client. Start with `connect`."""
 
-from bipcat.client import OpenSegment, Profile, Server, connect
+from bipcat.client import Profile, Server, connect
 from bipcat.content import Code, CodeKind, Content
 from bipcat.errors import BipcatError, Conflict, InvalidInput, NotFound, ServerUnavailable, Unauthorised
+from bipcat.segment import OpenSegment
 from bipcat.values import (
     Download,
     Feedback,

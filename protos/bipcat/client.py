@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -13,20 +13,19 @@ from typing import Any, BinaryIO, Self, TypeVar, overload
 from bipcat import wire
 from bipcat.channel import Channel
 from bipcat.content import Content
-from bipcat.errors import BipcatError, Conflict, InvalidInput
+from bipcat.errors import BipcatError, InvalidInput
 from bipcat.files import replacing
+from bipcat.segment import OpenSegment
 from bipcat.v1 import translator_pb2 as pb
 from bipcat.values import (
     Download,
     Feedback,
     Imported,
-    Mode,
     ModelInfo,
     Pair,
     ProfileInfo,
     Retraining,
     Scale,
-    Suggestion,
     Term,
     Verdict,
 )
@@ -60,18 +59,6 @@ def _save(path: Path, responses: Iterable[pb.ExportProfileResponse | pb.ExportLo
     with replacing(path, private=True) as file:
         for response in responses:
             file.write(response.chunk)
-
-
-def _pack(content: str | Content, what: str) -> pb.Content:
-    return wire.pack_content(wire.check_size(Content(content), what))
-
-
-def _message(kind: Callable[..., Item], **fields: Any) -> Item:
-    """For a caller's own values, such as a negative count, which the contract may have no room for."""
-    try:
-        return kind(**fields)
-    except (ValueError, TypeError) as error:
-        raise InvalidInput(f"the request cannot be sent: {error}") from None
 
 
 def _model_name(model: str | Path | None) -> str:
@@ -179,7 +166,7 @@ class Profile:
 
     def configure(self, **settings: Any) -> ProfileInfo:
         """Changes the named fields of `Settings`."""
-        request = pb.ConfigureRequest(profile=self.name, settings=_message(pb.Settings, **settings))
+        request = pb.ConfigureRequest(profile=self.name, settings=wire.build(pb.Settings, **settings))
         return wire.unpack_profile(self._channel.call(self._stub.Configure, request).profile)
 
     def segment(
@@ -189,15 +176,20 @@ class Profile:
         document_id: str = "",
         segment_id: str = "",
         terms: Iterable[Term] = (),
+        settings: Mapping[str, Any] | None = None,
     ) -> OpenSegment:
-        """Opens a segment. Its first suggestion is prepared in idle time, so open the next one early."""
+        """Opens a segment. Its first suggestion is prepared in idle time, so open the next one early.
+
+        `settings` are fields of `Settings` that hold for this segment alone.
+        """
         message = pb.Segment(
             handle=uuid.uuid4().hex,
             profile=self.name,
-            source=_pack(source, "source"),
+            source=wire.pack_checked(source, "source"),
             document_id=document_id,
             segment_id=segment_id,
             terms=_pack_terms(terms),
+            settings=wire.build(pb.Settings, **settings) if settings else None,
         )
         self._channel.call(self._stub.OpenSegment, pb.OpenSegmentRequest(segment=message))
         return OpenSegment(self._channel, message)
@@ -233,7 +225,7 @@ class Profile:
         self, sources: Sequence[str | Content], *, terms: Iterable[Term] = ()
     ) -> Generator[tuple[int, Content], None, None]:
         """Each source's index and translation as soon as it is ready. Closing the generator cancels."""
-        packed, glossary = [_pack(source, "source") for source in sources], _pack_terms(terms)
+        packed, glossary = [wire.pack_checked(source, "source") for source in sources], _pack_terms(terms)
         for start, batch in _batches(packed, 2000):
             request = pb.TranslateRequest(profile=self.name, sources=batch, terms=glossary)
             with closing(self._channel.stream(self._stub.Translate, request)) as responses:
@@ -245,8 +237,8 @@ class Profile:
         """Learns finished work, and returns how many of the pairs were new."""
         packed = [
             pb.Pair(
-                source=_pack(pair.source, "source"),
-                target=_pack(pair.target, "target"),
+                source=wire.pack_checked(pair.source, "source"),
+                target=wire.pack_checked(pair.target, "target"),
                 document_id=pair.document_id,
                 segment_id=pair.segment_id,
             )
@@ -265,13 +257,13 @@ class Profile:
 
     def feedback(self, limit: int | None = None) -> list[Feedback]:
         """The confirmations and ratings in force, newest first."""
-        request = _message(pb.ListFeedbackRequest, profile=self.name, limit=limit or 0)
+        request = wire.build(pb.ListFeedbackRequest, profile=self.name, limit=limit or 0)
         responses = self._channel.stream(self._stub.ListFeedback, request)
         return [wire.unpack_feedback(entry) for response in responses for entry in response.feedback]
 
     def forget(self, *, document_id: str = "", segment_id: str = "", source: str = "", event: int = 0) -> int:
         """Erases the feedback that matches all that is given, and returns how much there was."""
-        request = _message(
+        request = wire.build(
             pb.ForgetRequest,
             profile=self.name,
             document_id=document_id,
@@ -288,7 +280,7 @@ class Profile:
         elif to < 0:
             raise InvalidInput(f"there is no event {to}")
         else:
-            request = _message(pb.RollbackRequest, profile=self.name, event=to)
+            request = wire.build(pb.RollbackRequest, profile=self.name, event=to)
         return self._channel.call(self._stub.Rollback, request).undone
 
     def replay(
@@ -334,7 +326,7 @@ class Profile:
 
     def import_log(self, path: Path, scale: tuple[float, float] | None = None) -> Imported:
         """Adds such a file, or another system's scored translations. `scale` is the worst score and the best."""
-        stated = scale and _message(pb.Scale, worst=scale[0], best=scale[1])
+        stated = scale and wire.build(pb.Scale, worst=scale[0], best=scale[1])
         with path.open("rb") as file:
             chunks = (pb.ImportLogRequest(chunk=chunk) for chunk in _chunks(file))
             requests = chain([pb.ImportLogRequest(profile=self.name, scale=stated)], chunks)
@@ -350,94 +342,3 @@ class Profile:
 
     def delete(self) -> None:
         self._channel.call(self._stub.DeleteProfile, pb.DeleteProfileRequest(profile=self.name))
-
-
-class OpenSegment:
-    """A segment being translated. The server keeps its caches until it is closed."""
-
-    def __init__(self, channel: Channel, message: pb.Segment) -> None:
-        self._channel = channel
-        self._stub = channel.stub
-        self._message = message
-
-    def stream(
-        self, prefix: str | Content = "", mode: Mode = Mode.COMPLETE
-    ) -> Generator[Suggestion, None, None]:
-        """The first whole word at once, then longer suggestions.
-
-        A newer request for this segment ends the stream before its final suggestion. In Guided mode there
-        is one suggestion: the same until it is rated, and then the next partial translation.
-        """
-        request = pb.SuggestRequest(
-            segment=self._message, prefix=_pack(prefix, "prefix"), mode=pb.Mode.ValueType(mode)
-        )
-        with closing(self._channel.stream(self._stub.Suggest, request)) as responses:
-            for response in responses:
-                yield wire.unpack_suggestion(response.suggestion)
-
-    def suggest(self, prefix: str | Content = "", mode: Mode = Mode.COMPLETE) -> Suggestion:
-        """The last suggestion of the stream."""
-        suggestions = list(self.stream(prefix, mode))
-        if not suggestions or not suggestions[-1].final:
-            raise Conflict("a newer request for this segment has replaced this one")
-        return suggestions[-1]
-
-    def alternatives(self, prefix: str | Content = "", count: int = 5) -> list[str]:
-        """What might follow the prefix up to the end of one word, likeliest first."""
-        request = _message(
-            pb.ListAlternativesRequest, segment=self._message, prefix=_pack(prefix, "prefix"), count=count
-        )
-        return list(self._channel.call(self._stub.ListAlternatives, request).words)
-
-    def rate(self, suggestion: Suggestion, reward: float, *, feedback_id: str | None = None) -> str:
-        """Sends a reward from 0 to 1 and returns the feedback id. A retry with that id counts once.
-
-        After a low reward, ask again: the same prefix then gets a different continuation.
-        """
-        request = pb.RateRequest(
-            segment=self._message,
-            feedback_id=feedback_id or uuid.uuid4().hex,
-            suggestion_id=suggestion.id,
-            reward=reward,
-        )
-        self._channel.call(self._stub.Rate, request)
-        return request.feedback_id
-
-    def rate_text(self, target: str | Content, reward: float, *, feedback_id: str | None = None) -> str:
-        """As `rate`, for a suggestion that the server no longer knows. It is logged for retraining only."""
-        request = pb.RateTextRequest(
-            segment=self._message,
-            feedback_id=feedback_id or uuid.uuid4().hex,
-            target=_pack(target, "target"),
-            reward=reward,
-        )
-        self._channel.call(self._stub.RateText, request)
-        return request.feedback_id
-
-    def retract(self, feedback_id: str) -> None:
-        """Takes a rating back, even after the segment has been closed."""
-        request = pb.RetractRatingRequest(segment=self._message, feedback_id=feedback_id)
-        self._channel.call(self._stub.RetractRating, request)
-
-    def confirm(self, target: str | Content, *, feedback_id: str | None = None) -> str:
-        """Sends the finished translation and returns the feedback id. A retry with that id counts once."""
-        request = pb.ConfirmRequest(
-            segment=self._message, feedback_id=feedback_id or uuid.uuid4().hex, target=_pack(target, "target")
-        )
-        self._channel.call(self._stub.Confirm, request)
-        return request.feedback_id
-
-    def unconfirm(self, target: str | Content) -> None:
-        """Takes the segment's confirmation back, if this is what was confirmed. Its ratings stay."""
-        request = pb.RetractConfirmationRequest(segment=self._message, target=_pack(target, "target"))
-        self._channel.call(self._stub.RetractConfirmation, request)
-
-    def close(self) -> None:
-        with suppress(BipcatError):
-            self._channel.call(self._stub.CloseSegment, pb.CloseSegmentRequest(segment=self._message))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

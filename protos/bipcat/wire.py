@@ -1,8 +1,9 @@
 """Values to messages and back, for both ends of the contract."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import Message
@@ -11,6 +12,8 @@ from bipcat import errors, limits
 from bipcat.content import Code, CodeKind, Content
 from bipcat.v1 import translator_pb2 as pb
 from bipcat.values import Feedback, ModelInfo, ProfileInfo, Settings, Span, Suggestion, Verdict, Word
+
+Kind = TypeVar("Kind")
 
 STATUS_CODES = {
     errors.InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
@@ -43,6 +46,18 @@ def pack_content(content: str | Content) -> pb.Content:
     except UnicodeEncodeError:
         raise errors.InvalidInput("the text holds half of a surrogate pair, which is no character") from None
     return message
+
+
+def pack_checked(content: str | Content, what: str) -> pb.Content:
+    return pack_content(check_size(Content(content), what))
+
+
+def build(kind: Callable[..., Kind], **fields: Any) -> Kind:
+    """For a caller's own values, such as a negative count, which the contract may have no room for."""
+    try:
+        return kind(**fields)
+    except (ValueError, TypeError) as error:
+        raise errors.InvalidInput(f"the request cannot be sent: {error}") from None
 
 
 def unpack_content(message: pb.Content) -> Content:

@@ -1,10 +1,10 @@
 import json
-import signal
 
 import pytest
 import sacrebleu
 from lxml import etree, html
 
+from bipcat import InvalidInput
 from bipcat_desktop.headless.plots import moving_ratio, plot
 from bipcat_desktop.headless.rater import reward
 from bipcat_desktop.headless.typist import Typing, score_words, type_segment
@@ -151,8 +151,7 @@ def test_logging_only_teaches_nothing_and_the_page_holds_text_as_text(simulate, 
     assert not page.xpath("//script | //@src | //@href")
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs POSIX signals")
-def test_an_interrupted_run_leaves_the_settings_as_they_were(server, tmp_path):
+def test_a_run_never_touches_the_profiles_settings_even_if_it_is_killed(server, tmp_path):
     profile = server.profile(new_name(), "en", "fr", model=MODEL)
     own = profile.info().settings
     pairs = write_pairs(tmp_path / "a.tsv", {f"Valve {n}.": f"Clapet {n}." for n in range(2000)})
@@ -160,9 +159,26 @@ def test_an_interrupted_run_leaves_the_settings_as_they_were(server, tmp_path):
     options = "--user", "rater", "--log-only", "--test", test, "--profile", profile.name
     with running("simulate", pairs, *options) as process:
         wait_until(lambda: profile.info().ratings)
-        process.terminate()
-        assert process.wait(120) == 130
+        assert profile.info().settings == own  # for an editor that is open meanwhile
+        process.kill()
+        process.wait(120)
     assert profile.info().settings == own
+    with profile.segment("Thank you.") as segment:
+        before = segment.suggest()
+        segment.rate(before, 1)
+    profile.wait_until_learned()
+    with profile.segment("Thank you.") as segment:
+        assert segment.suggest().version > before.version
+
+
+def test_a_segments_own_settings_are_checked(profile):
+    for settings, cause in (
+        ({"mu": 2}, "from 0 to 1"),
+        ({"paused": False}, "whole profile"),
+        ({"x": 1}, "sent"),
+    ):
+        with pytest.raises(InvalidInput, match=cause):
+            profile.segment("Thank you.", settings=settings)
 
 
 def test_a_moving_ratio_skips_windows_with_nothing_counted():

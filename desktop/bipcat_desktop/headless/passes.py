@@ -1,7 +1,6 @@
 """One pass of a simulated translator over pairs, and the figures that it gives."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from statistics import fmean, median
 from typing import Any
 
@@ -10,17 +9,6 @@ from bipcat.command import progress
 from bipcat_desktop.headless.rater import Answer, Rater, quality
 from bipcat_desktop.headless.report import Report
 from bipcat_desktop.headless.typist import Typing, type_segment
-
-
-@contextmanager
-def configured(profile: Profile, changes: dict[str, Any]) -> Iterator[None]:
-    """Changes settings for the time of the block only."""
-    own = profile.info().settings
-    try:
-        profile.configure(**changes)
-        yield
-    finally:
-        profile.configure(**{name: getattr(own, name) for name in changes})
 
 
 def type_pairs(profile: Profile, pairs: list[Pair], *, learn: bool) -> Report:
@@ -39,12 +27,14 @@ def type_pairs(profile: Profile, pairs: list[Pair], *, learn: bool) -> Report:
     }
 
 
-def rate_pairs(profile: Profile, pairs: list[Pair], rater: Rater, mode: Mode | None) -> Report:
-    """With no mode, each segment's whole suggestion is rated once."""
-    mu = profile.info().settings.mu
+def rate_pairs(
+    profile: Profile, pairs: list[Pair], rater: Rater, mode: Mode | None, **settings: Any
+) -> Report:
+    """With no mode, each segment's whole suggestion is rated once. `settings` hold for these segments alone."""
+    mu = settings.get("mu", profile.info().settings.mu)
     answers: list[Answer] = []
     by_segment = []
-    for segment, reference in _segments(profile, pairs, "Rating"):
+    for segment, reference in _segments(profile, pairs, "Rating", **settings):
         given = rater.rate_segment(profile, segment, reference, mode, mu)
         info = profile.info()
         answers += given
@@ -88,12 +78,14 @@ def measure(profile: Profile, pairs: list[Pair], when: str) -> Report:
     }
 
 
-def _segments(profile: Profile, pairs: list[Pair], label: str) -> Iterator[tuple[OpenSegment, str]]:
+def _segments(
+    profile: Profile, pairs: list[Pair], label: str, **settings: Any
+) -> Iterator[tuple[OpenSegment, str]]:
     """Each is opened only once the one before has been learned, so that runs repeat exactly."""
     with progress(label, len(pairs)) as advance:
         for pair in pairs:
             with profile.segment(
-                pair.source, document_id=pair.document_id, segment_id=pair.segment_id
+                pair.source, document_id=pair.document_id, segment_id=pair.segment_id, settings=settings
             ) as segment:
                 yield segment, str(pair.target)
             profile.wait_until_learned()

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import signal
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -80,8 +79,8 @@ def simulate(
 ) -> None:
     """Measure learning with a simulated typist or rater.
 
-    Without --profile it works on a scratch profile, and nothing is kept. A profile's settings are changed
-    for this run only.
+    Without --profile it works on a scratch profile, and nothing is kept. A profile's own settings are never
+    changed.
     """
     settings = {
         "learner": learner,
@@ -109,10 +108,6 @@ def simulate(
     from bipcat_desktop.headless import passes
     from bipcat_desktop.headless.rater import Rater
 
-    # A kill or a closed terminal must also put the profile's settings back.
-    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
-        if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
-            signal.signal(getattr(signal, name), signal.default_int_handler)
     with bipcat.connect(server) as connection:
         source, target = known_languages(connection, profile, source_language, target_language)
         if named := _LANGUAGES_IN_NAME.search(file.name):
@@ -125,6 +120,7 @@ def simulate(
         taught = open_profile(connection, profile, source, target, model)
         if taught.info().settings.paused and not no_learn:
             raise Conflict(f"learning is paused in the profile {profile!r}")
+        taught.segment("", settings=changes).close()  # a setting out of range is refused before the long work
         taught.wait_until_learned()
         report: Report = {
             "format": 1,
@@ -138,27 +134,16 @@ def simulate(
             "profile": profile,
             "seed": seed,
             "segments": len(pairs),
+            "settings": asdict(taught.info().settings) | changes,
         }
-        with passes.configured(taught, changes):
-            report["settings"] = asdict(taught.info().settings)
-            before, started = passes.measure(taught, measured, "before"), time.monotonic()
-            if user == "typist":
-                report |= passes.type_pairs(taught, pairs, learn=not no_learn)
-            else:
-                mode, scale, noise = (
-                    "complete" if log_only else mode or "guided",
-                    scale or Scale.CHRF,
-                    noise or 0,
-                )
-                rater = Rater(scale, noise, control, seed or 0)
-                report |= {
-                    "mode": mode,
-                    "log_only": log_only,
-                    "scale": scale,
-                    "noise": noise,
-                    "control": control,
-                }
-                report |= passes.rate_pairs(taught, pairs, rater, None if log_only else Mode[mode.upper()])
+        before, started = passes.measure(taught, measured, "before"), time.monotonic()
+        if user == "typist":
+            report |= passes.type_pairs(taught, pairs, learn=not no_learn)
+        else:
+            mode, scale, noise = "complete" if log_only else mode or "guided", scale or Scale.CHRF, noise or 0
+            report |= {"mode": mode, "log_only": log_only, "scale": scale, "noise": noise, "control": control}
+            rater, way = Rater(scale, noise, control, seed or 0), None if log_only else Mode[mode.upper()]
+            report |= passes.rate_pairs(taught, pairs, rater, way, **changes)
         report |= {"seconds": time.monotonic() - started} | before | passes.measure(taught, measured, "after")
     print(summary(report))
     for path, text in ((json_file, json.dumps(report, indent=2) + "\n"), (html_file, page(report))):

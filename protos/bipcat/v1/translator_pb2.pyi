@@ -172,6 +172,7 @@ class Segment(_message.Message):
     DOCUMENT_ID_FIELD_NUMBER: _builtins.int
     SEGMENT_ID_FIELD_NUMBER: _builtins.int
     TERMS_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
     handle: _builtins.str
     """Chosen by the client, unique to this opening of the segment."""
     profile: _builtins.str
@@ -184,6 +185,10 @@ class Segment(_message.Message):
     def source(self) -> Global___Content: ...
     @_builtins.property
     def terms(self) -> _containers.RepeatedCompositeFieldContainer[Global___Term]: ...
+    @_builtins.property
+    def settings(self) -> Global___Settings:
+        """Those that are set take the place of the profile's, for this segment alone. `paused` may not be set."""
+
     def __init__(
         self,
         *,
@@ -193,10 +198,11 @@ class Segment(_message.Message):
         document_id: _builtins.str = ...,
         segment_id: _builtins.str = ...,
         terms: _abc.Iterable[Global___Term] | None = ...,
+        settings: Global___Settings | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "handle", b"handle", "profile", b"profile", "segment_id", b"segment_id", "source", b"source", "terms", b"terms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document_id", b"document_id", "handle", b"handle", "profile", b"profile", "segment_id", b"segment_id", "settings", b"settings", "source", b"source", "terms", b"terms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,41 +2,28 @@
 
 import math
 import time
-import uuid
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import chain, islice
-from pathlib import Path
 from queue import SimpleQueue
-from threading import Event
 
 import bipcat
-from bipcat import (
-    BipcatError,
-    Conflict,
-    Content,
-    Download,
-    InvalidInput,
-    Pair,
-    Scale,
-    Term,
-    Verdict,
-    limits,
-    wire,
-)
+from bipcat import BipcatError, Content, Download, InvalidInput, Scale, Verdict, limits, wire
 from bipcat.v1 import translator_pb2 as pb
 from bipcat_server.models.model import Device
+from bipcat_server.service import checked
 from bipcat_server.service.allocator import Sweeper
-from bipcat_server.service.calls import Call, Caller
+from bipcat_server.service.calls import Call
+from bipcat_server.service.clients import Clients
 from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
 from bipcat_server.service.registry import Registry
 from bipcat_server.service.session import Session
 from bipcat_server.service.sessions import Sessions
-from bipcat_server.store import archive, journal, lines, profiles, soundness
+from bipcat_server.store import archive, journal, lines, profiles
 from bipcat_server.store.events import Feedback, Rating
 
 _MOST_ALTERNATIVES = 20
@@ -45,59 +32,13 @@ _NEWS_SECONDS = 0.25
 _CHUNK = 1 << 20
 
 
-def _content(message: pb.Content, what: str) -> Content:
-    _count(message.runs, limits.SEGMENT_CHARACTERS, f"runs of text and codes in the {what}")
-    return soundness.check_content(wire.unpack_content(message), what)
-
-
-def _count(items: Sized, limit: int, what: str) -> None:
-    if len(items) > limit:
-        raise InvalidInput(f"there are {len(items):,} {what}; the limit is {limit:,}")
-
-
-def _id(value: str, what: str, needed: bool = False) -> str:
-    if len(value) > limits.ID_CHARACTERS or (needed and not value):
-        raise InvalidInput(f"a {what} has from 1 to {limits.ID_CHARACTERS:,} characters")
-    return value
-
-
-def _reward(value: float) -> float:
-    if not 0 <= value <= 1:
-        raise InvalidInput(f"a reward is from 0 to 1, not {value}")
-    return value
-
-
-def _pair(message: pb.Segment | pb.Pair, target: pb.Content) -> Pair:
-    ids = _id(message.document_id, "document id"), _id(message.segment_id, "segment id")
-    return Pair(_content(message.source, "source"), _content(target, "target"), *ids)
-
-
-def _terms(message: pb.Segment | pb.TranslateRequest) -> list[Term]:
-    _count(message.terms, limits.TERMS, "glossary terms")
-    return [Term(term.source, term.target) for term in message.terms]
-
-
-@contextmanager
-def _received(chunks: Iterable[bytes]) -> Iterator[Path]:
-    with profiles.workspace() as folder:
-        with (folder / "upload").open("wb") as file:
-            for chunk in chunks:
-                if file.write(chunk) and file.tell() > archive.MOST_BYTES:
-                    raise InvalidInput(f"the file is larger than {archive.MOST_BYTES >> 30} GB")
-        yield folder / "upload"
-
-
 class Handlers:
     def __init__(self, device: Device, threads: int) -> None:
         self._priority = Priority()
         self._sweeper = Sweeper()
         self._sessions = Sessions(self._priority)
         self.registry = Registry(device, threads, self._priority, self._sessions.wake)
-        self._clients: dict[str, tuple[Event, list[Profile], Caller]] = {}
-
-    def dismiss_clients(self) -> None:
-        for gone, *_ in list(self._clients.values()):
-            gone.set()
+        self.clients = Clients(self._drop)
 
     def tidy(self, idle_seconds: float) -> None:
         self._sessions.drop_idle(idle_seconds)
@@ -110,15 +51,9 @@ class Handlers:
         self.registry.close()
 
     def Attach(self, request: pb.AttachRequest, call: Call) -> Iterator[pb.AttachResponse]:
-        client, gone = uuid.uuid4().hex, Event()
-        self._clients[client] = gone, [], call.caller
-        try:
-            if call.context.add_callback(gone.set):
-                yield pb.AttachResponse(client=client)
-                gone.wait()
-        finally:
-            for profile in self._clients.pop(client)[1]:
-                self._drop(profile)
+        with closing(self.clients.attach(call)) as names:
+            for name in names:
+                yield pb.AttachResponse(client=name)
 
     def ListModels(self, request: pb.ListModelsRequest, call: Call) -> pb.ListModelsResponse:
         models = self.registry.models(request.source_language, request.target_language)
@@ -126,11 +61,7 @@ class Handlers:
 
     def OpenProfile(self, request: pb.OpenProfileRequest, call: Call) -> Iterator[pb.OpenProfileResponse]:
         if not request.name:
-            client = self._clients.get(request.client)
-            if client is None or client[2] != call.caller:
-                raise InvalidInput("a scratch profile needs the client's name from Attach")
-            if len(client[1]) >= limits.SCRATCH_PROFILES:
-                raise Conflict(f"a connection has at most {limits.SCRATCH_PROFILES} scratch profiles")
+            self.clients.check_room(request.client, call.caller)
         news: SimpleQueue[Download | None] = SimpleQueue()
 
         def progress(download: Download) -> None:
@@ -141,13 +72,10 @@ class Handlers:
         def open_profile() -> Profile:
             languages = request.source_language, request.target_language
             profile = self.registry.open(
-                request.name, *languages, _id(request.model, "model's name"), call, progress
+                request.name, *languages, checked.name(request.model, "model's name"), call, progress
             )
             if not request.name:
-                if owner := self._clients.get(request.client):
-                    owner[1].append(profile)
-                else:
-                    self._drop(profile)
+                self.clients.own(request.client, profile)
             return profile
 
         with ThreadPoolExecutor(1) as worker:
@@ -167,7 +95,7 @@ class Handlers:
 
     def Configure(self, request: pb.ConfigureRequest, call: Call) -> pb.ConfigureResponse:
         profile = self.registry.get(request.profile, call)
-        profile.configure({field.name: value for field, value in request.settings.ListFields()})
+        profile.configure(checked.changes(request.settings))
         return pb.ConfigureResponse(profile=wire.pack_profile(profile.info()))
 
     def DeleteProfile(self, request: pb.DeleteProfileRequest, call: Call) -> pb.DeleteProfileResponse:
@@ -189,7 +117,7 @@ class Handlers:
         first = next(requests, pb.ImportProfileRequest())
         if first.name:
             call.caller.check_profile(first.name)
-        with _received(request.chunk for request in chain([first], requests)) as path:
+        with checked.upload(request.chunk for request in chain([first], requests)) as path:
             name = archive.read(path, first.name, call.caller.check_import)
         return pb.ImportProfileResponse(profile=wire.pack_profile(self.registry.get(name, call).info()))
 
@@ -205,7 +133,7 @@ class Handlers:
     def Suggest(self, request: pb.SuggestRequest, call: Call) -> Iterator[pb.SuggestResponse]:
         if request.mode not in (pb.MODE_UNSPECIFIED, pb.MODE_COMPLETE, pb.MODE_GUIDED):
             raise InvalidInput(f"there is no mode {request.mode}")
-        session, prefix = self._session(request.segment, call), _content(request.prefix, "prefix")
+        session, prefix = self._session(request.segment, call), checked.content(request.prefix, "prefix")
         if request.mode == pb.MODE_GUIDED:  # it waits for the learner, so it must not hold the learner back
             yield pb.SuggestResponse(suggestion=wire.pack_suggestion(session.guide(prefix)))
             return
@@ -218,36 +146,31 @@ class Handlers:
     ) -> pb.ListAlternativesResponse:
         if not 1 <= request.count <= _MOST_ALTERNATIVES:
             raise InvalidInput(f"ask for 1 to {_MOST_ALTERNATIVES} alternatives")
-        session, prefix = self._session(request.segment, call), _content(request.prefix, "prefix")
+        session, prefix = self._session(request.segment, call), checked.content(request.prefix, "prefix")
         with self._priority.keystroke():
             return pb.ListAlternativesResponse(words=session.alternatives(prefix, request.count))
 
     def Translate(self, request: pb.TranslateRequest, call: Call) -> Iterator[pb.TranslateResponse]:
-        _count(request.sources, limits.BATCH, "sources in one call")
-        profile, sources = (
-            self.registry.get(request.profile, call),
-            [_content(each, "source") for each in request.sources],
-        )
-        for done in profile.translate(
-            self.registry.learner(profile), sources, _terms(request), self._priority.pause
-        ):
+        checked.count(request.sources, limits.BATCH, "sources in one call")
+        profile = self.registry.get(request.profile, call)
+        sources = [checked.content(each, "source") for each in request.sources]
+        learner = self.registry.learner(profile)
+        for done in profile.translate(learner, sources, checked.terms(request), self._priority.pause):
             translations = [
                 pb.Translation(index=index, target=wire.pack_content(target)) for index, target in done
             ]
             yield pb.TranslateResponse(translations=translations)
 
     def Rate(self, request: pb.RateRequest, call: Call) -> pb.RateResponse:
-        reward, feedback_id = _reward(request.reward), _id(request.feedback_id, "feedback id", needed=True)
+        reward, feedback_id = checked.reward(request.reward), checked.feedback_id(request)
         self._session(request.segment, call).rate(feedback_id, request.suggestion_id, reward)
         return pb.RateResponse()
 
     def RateText(self, request: pb.RateTextRequest, call: Call) -> pb.RateTextResponse:
-        reward, feedback_id = _reward(request.reward), _id(request.feedback_id, "feedback id", needed=True)
-        profile, pair = (
-            self.registry.get(request.segment.profile, call),
-            _pair(request.segment, request.target),
-        )
-        profile.record(feedback_id, lambda: profile.text_rating(pair, reward))
+        reward, feedback_id = checked.reward(request.reward), checked.feedback_id(request)
+        profile = self.registry.get(request.segment.profile, call)
+        pair, own = checked.pair(request.segment, request.target), checked.own_settings(request.segment)
+        profile.record(feedback_id, lambda: profile.text_rating(pair, reward, own))
         return pb.RateTextResponse()
 
     def RetractRating(self, request: pb.RetractRatingRequest, call: Call) -> pb.RetractRatingResponse:
@@ -258,24 +181,24 @@ class Handlers:
         return pb.RetractRatingResponse()
 
     def Confirm(self, request: pb.ConfirmRequest, call: Call) -> pb.ConfirmResponse:
-        profile, pair = (
-            self.registry.get(request.segment.profile, call),
-            _pair(request.segment, request.target),
-        )
-        feedback_id = _id(request.feedback_id, "feedback id", needed=True)
+        profile = self.registry.get(request.segment.profile, call)
+        pair, own = checked.pair(request.segment, request.target), checked.own_settings(request.segment)
+        feedback_id = checked.feedback_id(request)
         if Content(pair.source).text.strip() and Content(pair.target).text.strip():
-            profile.record(feedback_id, lambda: profile.confirmation(pair))
+            profile.record(feedback_id, lambda: profile.confirmation(pair, own=own))
         return pb.ConfirmResponse()
 
     def RetractConfirmation(
         self, request: pb.RetractConfirmationRequest, call: Call
     ) -> pb.RetractConfirmationResponse:
-        self.registry.get(request.segment.profile, call).unconfirm(_pair(request.segment, request.target))
+        self.registry.get(request.segment.profile, call).unconfirm(
+            checked.pair(request.segment, request.target)
+        )
         return pb.RetractConfirmationResponse()
 
     def Learn(self, request: pb.LearnRequest, call: Call) -> pb.LearnResponse:
-        _count(request.pairs, limits.BATCH, "pairs in one call")
-        pairs = [_pair(pair, pair.target) for pair in request.pairs]
+        checked.count(request.pairs, limits.BATCH, "pairs in one call")
+        pairs = [checked.pair(pair, pair.target) for pair in request.pairs]
         return pb.LearnResponse(learned=self.registry.get(request.profile, call).learn(pairs))
 
     def WaitUntilLearned(
@@ -329,7 +252,7 @@ class Handlers:
                 self.WaitUntilLearned(pb.WaitUntilLearnedRequest(profile=request.profile), call)
             if not call.context.is_active():
                 return
-        before = self.registry.start_over(profile, _id(request.model, "model's name"), call.caller)
+        before = self.registry.start_over(profile, checked.name(request.model, "model's name"), call.caller)
         self._sessions.close(profile)
         learner = self.registry.learner(profile)
         total = profile.journal.history.pending(0)
@@ -369,7 +292,7 @@ class Handlers:
         first = next(requests, pb.ImportLogRequest())
         profile = self.registry.get(first.profile, call)
         scale = Scale(first.scale.worst, first.scale.best) if first.HasField("scale") else None
-        with _received(request.chunk for request in chain([first], requests)) as path:
+        with checked.upload(request.chunk for request in chain([first], requests)) as path:
             added = profile.take_in(lines.Incoming(path, profile.journal.log.identity, scale))
         fields = added._asdict()
         fields["scale"] = added.scale._asdict()
@@ -380,13 +303,12 @@ class Handlers:
         learner = self.registry.learner(profile)
 
         def make() -> Session:
-            return Session(profile, learner, _pair(segment, pb.Content()), _terms(segment))
+            about = checked.pair(segment, pb.Content())
+            return Session(profile, learner, about, checked.terms(segment), checked.own_settings(segment))
 
-        return self._sessions.get(learner, _id(segment.handle, "segment handle", needed=True), make)
+        return self._sessions.get(learner, checked.name(segment.handle, "segment handle", needed=True), make)
 
     def _drop(self, profile: Profile, delete: bool = False) -> None:
         self.registry.drop(profile, delete)
         self._sessions.close(profile)
-        for _, scratch, _ in list(self._clients.values()):
-            if profile in scratch:
-                scratch.remove(profile)
+        self.clients.disown(profile)

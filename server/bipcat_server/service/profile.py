@@ -1,7 +1,7 @@
 """An open profile: feedback goes to its log first, and from there to its learner."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from threading import Lock
@@ -46,6 +46,10 @@ class Profile:
     @property
     def settings(self) -> Settings:
         return self.journal.log.identity.settings
+
+    def settings_with(self, own: Mapping[str, Any] | None) -> Settings:
+        """For a segment that has some settings of its own."""
+        return replace(self.settings, **own) if own else self.settings
 
     def info(self) -> ProfileInfo:
         with self.journal.lock:
@@ -99,15 +103,17 @@ class Profile:
                 if not self.settings.paused and not self._holds(event):
                     self._append([(feedback_id, event)])
 
-    def confirmation(self, pair: Pair, online: bool = True) -> Confirmation:
+    def confirmation(
+        self, pair: Pair, online: bool = True, own: Mapping[str, Any] | None = None
+    ) -> Confirmation:
         version = self.learner.policy.state.version if self.learner else 0
         return Confirmation(
-            Content(pair.source), Content(pair.target), *pair[2:], version, self.settings, online
+            Content(pair.source), Content(pair.target), *pair[2:], version, self.settings_with(own), online
         )
 
-    def text_rating(self, pair: Pair, reward: float) -> Rating:
+    def text_rating(self, pair: Pair, reward: float, own: Mapping[str, Any]) -> Rating:
         """Of text whose probabilities are not known, so that only retraining can learn from it."""
-        about = vars(self.confirmation(pair, online=False))
+        about = vars(self.confirmation(pair, online=False, own=own))
         return Rating(**about, reward=reward, prefix=Content(), model="", traces=(), temperature=0.0)
 
     def learn(self, pairs: Sequence[Pair]) -> int:

@@ -90,7 +90,7 @@ def serve(
                 break
         local.withdraw()
         stopping = server.stop(_GRACE_SECONDS)
-        handlers.dismiss_clients()
+        handlers.clients.dismiss()
         stopping.wait()
         deadline = time.monotonic() + _LEARNING_SECONDS
         while handlers.registry.learning() and len(signals) < 2 and time.monotonic() < deadline:

@@ -5,13 +5,14 @@ import time
 import uuid
 import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from threading import Lock
+from typing import Any
 
-from bipcat import Content, NotFound, Pair, Span, Suggestion, Term, Word
+from bipcat import Content, NotFound, Pair, Settings, Span, Suggestion, Term, Word
 from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Decoded, Source
 from bipcat_server.learning.learner import Learner
@@ -38,8 +39,15 @@ _UPDATES_AWAITED = 4
 
 
 class Session:
-    def __init__(self, profile: Profile, learner: Learner, about: Pair, terms: Sequence[Term]) -> None:
-        self.profile = profile
+    def __init__(
+        self,
+        profile: Profile,
+        learner: Learner,
+        about: Pair,
+        terms: Sequence[Term],
+        own: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.profile, self._own = profile, own
         self.started = False
         """Whether a suggestion has been asked for. From then on the adapter is pinned."""
         self._learner = learner
@@ -62,6 +70,10 @@ class Session:
         self._last_rating = 0
         self._likely: tuple[Content, float] | None = None
         """The whole of the last suggestion, with its prefix, and when it was made."""
+
+    @property
+    def _settings(self) -> Settings:
+        return self.profile.settings_with(self._own)
 
     @cached_property
     def _segment(self) -> Segment:
@@ -93,7 +105,7 @@ class Session:
         likely = self._likely
         if likely and time.monotonic() > likely[1] + _READING_OVER:
             self._likely = None
-            if not (self._closed or self.profile.settings.paused):
+            if not (self._closed or self._settings.paused):
                 self._learner.policy.memory.expect(self._about.source, likely[0])
 
     def complete(self, prefix: Content, cancelled: Callable[[], bool]) -> Iterator[Suggestion]:
@@ -130,7 +142,7 @@ class Session:
                 return self._keep(self._offer(prefix, [], final=True))
             if self._guided is None or self._guided.prefix != prefix:
                 seed = zlib.crc32(f"{self._about.source.text} {self.profile.journal.log.last()}".encode())
-                self._guided = Guided(self._segment, prefix, self.profile.settings, seed, self._await_update)
+                self._guided = Guided(self._segment, prefix, self._settings, seed, self._await_update)
             elif self._guided.reward is None and self._guided_offer:
                 return self._keep(self._guided_offer)
             words, buffer = self._guided.current()
@@ -162,7 +174,7 @@ class Session:
             made.append(offer := self._offers[suggestion_id])
             model = self._learner.direction.model
             return offers.rating(
-                offer, reward, self._about, self._segment, model, self.profile.settings, self._last_rating
+                offer, reward, self._about, self._segment, model, self._settings, self._last_rating
             )
 
         with self._lock:
@@ -172,7 +184,7 @@ class Session:
                 if self._guided and offer is self._guided_offer:
                     self._guided.reward = reward
                 elif offer.buffer is None:
-                    self._prompts.answer(offer.doubted, low := reward < self.profile.settings.mu)
+                    self._prompts.answer(offer.doubted, low := reward < self._settings.mu)
                     if low:
                         self._rejections[feedback_id] = word = next(iter(offer.doubted), None)
                         if word:
@@ -191,7 +203,7 @@ class Session:
         self._closed = True
         if self.started and self._guided is None:
             self.profile.steering.segment_done(
-                self.profile.settings.prompts_per_segment, len(self._prompts.asked), self._prompts.answered
+                self._settings.prompts_per_segment, len(self._prompts.asked), self._prompts.answered
             )
 
     def _start(self) -> None:
@@ -247,7 +259,7 @@ class Session:
         shown = [decoded[origin] for origin in origins] if self._segment.decoders else []
         judged, request = tuple(decoded) if shown else (), None
         doubted = [max(shown, key=lambda word: word.entropy)] if shown else []
-        settings = self.profile.settings
+        settings = self._settings
         wanted = settings.prompts_per_segment if final and asks and not settings.paused else 0
         if asked := self._prompts.among(shown, wanted):
             request, doubted = (
