@@ -22,15 +22,21 @@ class OpenSegment:
         self._message = message
 
     def stream(
-        self, prefix: str | Content = "", mode: Mode = Mode.COMPLETE
+        self, prefix: str | Content = "", mode: Mode = Mode.COMPLETE, *, pieces: bool = False
     ) -> Generator[Suggestion, None, None]:
         """The first whole word at once, then longer suggestions.
+
+        With `pieces`, the first word may come sooner, before it is known to be whole. Such a suggestion has no
+        `words`, and is for showing only: the word may grow, or be spelled otherwise.
 
         A newer request for this segment ends the stream before its final suggestion. In Guided mode there
         is one suggestion: the same until it is rated, and then the next partial translation.
         """
         request = pb.SuggestRequest(
-            segment=self._message, prefix=wire.pack_checked(prefix, "prefix"), mode=pb.Mode.ValueType(mode)
+            segment=self._message,
+            prefix=wire.pack_checked(prefix, "prefix"),
+            mode=pb.Mode.ValueType(mode),
+            pieces=pieces,
         )
         with closing(self._channel.stream(self._stub.Suggest, request)) as responses:
             for response in responses:

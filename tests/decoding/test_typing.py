@@ -11,6 +11,7 @@ from bipcat_server.decoding import batch
 from bipcat_server.decoding.policy import Distribution, Frozen
 from bipcat_server.decoding.sampling import Sampling
 from bipcat_server.decoding.source import Source
+from tests.decoding import text_support
 from tests.networks import SENTENCES, complete, open_segment, t5
 
 REFERENCES = {
@@ -53,6 +54,41 @@ def test_a_suggestion_depends_on_neither_drafts_nor_the_route_to_its_prefix(sour
         assert complete(travelled, reference[:size]) == complete(fresh, reference[:size])
         drafted, plain = drafted + passes(travelled) - before, plain + passes(fresh)
     assert drafted < 0.75 * plain
+
+
+@pytest.mark.parametrize(("source", "reference"), REFERENCES.items())
+def test_pieces_start_the_first_word_a_pass_sooner_and_change_nothing(source, reference):
+    eager, plain, sooner = open_segment(source), open_segment(source), 0
+    for size in random.Random(1).sample(range(len(reference)), 8):
+        prefix = Content(reference[:size])
+        timed = [(word, passes(eager)) for word in eager.words(prefix, pieces=True)]
+        assert [word for word, _ in timed if word.whole] == list(plain.words(prefix))
+        first, when = next((word, when) for word, when in timed if word.whole and (word.text or word.last))
+        begun = [(word.text, at) for word, at in timed if not word.whole]
+        assert all(first.text.startswith(text) and at < when for text, at in begun)
+        sooner += first.text in dict(begun)
+    assert sooner >= 3
+
+
+def test_a_letter_that_leaves_the_suggestion_finds_its_piece_without_a_pass():
+    segment, prefix = open_segment(SENTENCES[1]), Content("La pompe doit être mi")
+    assert complete(segment).startswith("La pompe doit être ")
+    assert not complete(segment).startswith(prefix.text)
+    before = passes(segment)
+    assert next(segment.words(prefix, pieces=True)).text
+    assert passes(segment) == before
+
+
+def test_no_piece_shows_a_stand_in_a_rejected_word_or_a_word_without_its_codes():
+    def pieces(opened, prefix=""):
+        return [word.text for word in opened.words(Content(prefix), pieces=True) if not word.whole]
+
+    assert "X" not in pieces(text_support.segment("Go to https://example.org/a now."), "Allez sur ")
+    assert not pieces(text_support.segment("<1>The pump</1> is off."))
+    segment = open_segment(SENTENCES[1])
+    segment.reject(next(segment.words(Content())))
+    segment.use(Frozen())
+    assert not pieces(segment)
 
 
 def test_a_batch_gives_each_segment_what_it_would_get_alone():

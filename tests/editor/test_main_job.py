@@ -66,6 +66,26 @@ def test_grey_text_is_never_saved_confirmed_or_copied(online, qapp):
     assert translator.targets == ["La "]
 
 
+def test_the_pieces_of_a_first_word_are_shown_but_cannot_be_taken(online):
+    translator, seen = online(LONG), []
+    translator.wait_for_suggestion()
+    completion = translator.completion
+    hear = completion._hear
+
+    def hear_and_press(prefix, suggestion):
+        hear(prefix, suggestion)
+        if not suggestion.words:
+            completion.accept_word()
+            completion.accept_all()
+            seen.append((translator.typed, translator.grey))
+
+    completion._hear = hear_and_press
+    translator.grid.target.insert(bipcat.Content("Il faut "))
+    whole = translator.wait_for_suggestion()
+    assert seen
+    assert all(typed == "Il faut " and grey and whole.startswith(grey) for typed, grey in seen)
+
+
 def test_typing_that_agrees_costs_no_call_and_moves_nothing(online):
     translator = online(LONG, "Next.")
     whole = translator.wait_for_suggestion()

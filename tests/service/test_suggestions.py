@@ -1,14 +1,17 @@
 """Suggestions and ratings through the client, a real socket and the real model."""
 
 import math
+from queue import SimpleQueue
 
 import pytest
 
 import bipcat
 from bipcat import Code, CodeKind, Content, Mode, Settings, limits
 from bipcat_server.learning.learner import Learner
+from bipcat_server.service.priority import Priority
 from bipcat_server.service.profile import Profile
 from bipcat_server.service.session import Session
+from bipcat_server.service.sessions import Sessions
 from bipcat_server.store.journal import Journal
 from bipcat_server.store.log import Identity
 from tests.networks import SENTENCES, t5
@@ -39,6 +42,15 @@ def test_a_stream_starts_with_one_word_and_grows_by_whole_words(profile):
         assert [last.text[start:end] for start, end, _ in last.words] == last.text.split(" ")
         assert all(0 <= word.entropy < math.log(32128) for word in last.words)
         assert segment.suggest("Lorsq").text == last.text
+
+
+def test_pieces_come_before_the_first_word_and_have_no_words(profile):
+    with profile.segment(SOURCE) as segment:
+        stream = list(segment.stream("Si le ", pieces=True))
+        *begun, first = stream[: 1 + sum(not each.words for each in stream)]
+        assert (begun[-1].text, len(first.words), first.final) == (first.text, 1, False)
+        assert not any(each.words or each.final for each in begun)
+        assert stream[-1].text == segment.suggest("Si le ").text
 
 
 def test_a_newer_request_ends_an_older_one(profile):
@@ -125,6 +137,14 @@ def test_a_translation_that_is_read_over_is_known_before_it_is_confirmed(monkeyp
     session.anticipate()
     session.anticipate()
     assert expected == [(Content(SOURCE), Content("Lorsq" + last.text))]
+
+    monkeypatch.setattr("bipcat_server.service.session._READING_OVER", 0.05)
+    sessions, heard = Sessions(Priority()), SimpleQueue()
+    monkeypatch.setattr(learner.policy.memory, "expect", lambda _, target: heard.put(target))
+    *_, last = sessions.get(learner, "one", lambda: session).complete(Content("Si "), lambda: False)
+    sessions.wake()
+    assert heard.get(timeout=60) == Content("Si " + last.text)
+    sessions.stop()
     journal.log.close()
 
 

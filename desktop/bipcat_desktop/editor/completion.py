@@ -99,11 +99,11 @@ class Completion(QObject):
             self.enter()
 
     def accept_word(self) -> None:
-        if self.offer and self._target.grey:
-            self._target.take(self.offer.next_word(self._target.content))
+        if offer := self._acceptable():
+            self._target.take(offer.next_word(self._target.content))
 
     def accept_all(self) -> None:
-        if self._target.grey:
+        if self._acceptable():
             self._target.take(self._target.grey)
 
     def dismiss(self) -> None:
@@ -166,6 +166,15 @@ class Completion(QObject):
                 self._ask_afresh()
 
         return heard
+
+    def _acceptable(self) -> Offer | None:
+        """The offer in grey, unless it is only the first pieces of a word."""
+        offer = self.offer
+        return (
+            offer
+            if offer and self._target.grey and (offer.suggestion.words or offer.suggestion.final)
+            else None
+        )
 
     def _ticket_for(self, index: int) -> Ticket:
         segment = self._job.segments[index]

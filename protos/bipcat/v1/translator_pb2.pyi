@@ -1035,7 +1035,12 @@ class SuggestRequest(_message.Message):
     SEGMENT_FIELD_NUMBER: _builtins.int
     PREFIX_FIELD_NUMBER: _builtins.int
     MODE_FIELD_NUMBER: _builtins.int
+    PIECES_FIELD_NUMBER: _builtins.int
     mode: Global___Mode.ValueType
+    pieces: _builtins.bool
+    """Complete mode: the first word may also come piece by piece, before it is known to be whole. Such a suggestion
+    is not final and has no words. It is for showing only: the word may grow, or be spelled otherwise.
+    """
     @_builtins.property
     def segment(self) -> Global___Segment: ...
     @_builtins.property
@@ -1048,10 +1053,11 @@ class SuggestRequest(_message.Message):
         segment: Global___Segment | None = ...,
         prefix: Global___Content | None = ...,
         mode: Global___Mode.ValueType = ...,
+        pieces: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["prefix", b"prefix", "segment", b"segment"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mode", b"mode", "prefix", b"prefix", "segment", b"segment"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mode", b"mode", "pieces", b"pieces", "prefix", b"prefix", "segment", b"segment"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,6 +15,7 @@ from bipcat_server.models.network import Context, Steps
 from bipcat_server.models.vocabulary import Tokens
 
 _CHOICES_KEPT = 4096
+_DISTRIBUTIONS_KEPT = 48
 _SAMPLED_DRAFT = 5
 
 
@@ -56,9 +57,14 @@ class Decoder:
         self.rules.reset()
         self.rest()
 
-    def rest(self) -> None:
-        """Frees what only one request needs."""
-        self._distributions, self._drafted = {}, {}
+    def rest(self, path: Tokens = (), first: int | None = None) -> None:
+        """Frees the distributions, which are large, but for some along a path from its start of length `first`.
+
+        There the translator is likely to deviate, and a letter typed then finds its piece without a pass.
+        """
+        known, sizes = self._distributions, () if first is None else range(first, len(path) + 1)
+        kept = (path[:size] for size in sizes[:_DISTRIBUTIONS_KEPT])
+        self._distributions, self._drafted = {each: known[each] for each in kept if each in known}, {}
 
     def steps(self, path: Tokens, first: int = 0) -> Steps:
         """A row for each start of the path, from the one of length `first` to the whole."""
@@ -137,6 +143,10 @@ class Decoder:
         )
         self.drafts.follow((*path, token))
         return distribution.choice(token)
+
+    def knows(self, path: Tokens) -> bool:
+        """Whether the greedy choice after a path takes no pass."""
+        return path in self._choices or self._has(path)
 
     def _has(self, path: Tokens) -> bool:
         return path in self._distributions or path in self._drafted

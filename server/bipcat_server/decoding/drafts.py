@@ -32,6 +32,8 @@ class _Guess(NamedTuple):
 class Drafts:
     def __init__(self, vocabulary: Vocabulary, source: Tokens) -> None:
         self.enabled = True
+        self.pieces = False
+        """Whether a word in a hurry is shown before its end is known. Its last piece then need not be read."""
         self.recalled: Sequence[Tokens] = ()
         """Confirmed translations of like sources."""
         self._vocabulary = vocabulary
@@ -53,7 +55,7 @@ class Drafts:
             if chance < (_WORTH_A_FIRST_ROW if size < _FIRST_ROWS else _WORTH_A_ROW):
                 break
             if hurry and size and self._vocabulary.starts_word(token):
-                break
+                return best.tokens[: size - self.pieces]
             size += 1
             chance *= best.chances[min(best.agreed + size, _LONGEST_MATCH)]
         return best.tokens[:size]

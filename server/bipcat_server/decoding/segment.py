@@ -7,6 +7,7 @@ from itertools import chain, islice
 from bipcat import Content
 from bipcat_server.decoding.decoder import Decoder
 from bipcat_server.decoding.division import Division, Typed
+from bipcat_server.decoding.literals import STAND_IN
 from bipcat_server.decoding.placement import Layout
 from bipcat_server.decoding.policy import Choice, Policy
 from bipcat_server.decoding.prefix import settle, spellings
@@ -17,6 +18,10 @@ from bipcat_server.models.model import Direction
 from bipcat_server.models.vocabulary import Tokens
 
 _ALTERNATIVES_TRIED = 24
+
+
+def _may_start_stand_in(text: str) -> bool:
+    return STAND_IN.search(text + "1", len(text) - 1) is not None
 
 
 class Segment:
@@ -32,20 +37,30 @@ class Segment:
             decoder.use(policy)
         self._start_over()
 
+    def rest(self) -> None:
+        """Frees what only speeds up the next keystroke."""
+        for decoder in self.decoders:
+            decoder.rest()
+
     def _start_over(self) -> None:
         self._division = Division(self.source, self.decoders)
         self._last_read: tuple[Content, Typed] | None = None
         self._renderer: Renderer | None = None
 
-    def words(self, prefix: Content, sampling: Sampling | None = None) -> Iterator[Decoded]:
+    def words(
+        self, prefix: Content, sampling: Sampling | None = None, pieces: bool = False
+    ) -> Iterator[Decoded]:
         """The greedy or a sampled continuation. Work stops where the caller stops reading.
 
+        With `pieces`, the first greedy word also comes as far as it is known, before each pass that it waits for.
         A source without parts has no words, and is copied by `render`.
         """
         if not self.decoders:
             return iter(())
         typed = self._read(prefix)
-        return self._from_part(typed.part, typed.text, sampling)
+        # Only a whole word can be told from a rejected one, or be given its codes.
+        pieces = pieces and not self._rejected and len(prefix.codes) >= len(self.source.codes)
+        return self._from_part(typed.part, typed.text, sampling, pieces)
 
     def words_after(self, word: Decoded, sampling: Sampling) -> Iterator[Decoded]:
         """A sampled continuation of an earlier one, which keeps its words as they are."""
@@ -112,25 +127,35 @@ class Segment:
             self._last_read = prefix, self._division.read(prefix)
         return self._last_read[1]
 
-    def _from_part(self, first: int, typed: str | None, sampling: Sampling | None) -> Iterator[Decoded]:
+    def _from_part(
+        self, first: int, typed: str | None, sampling: Sampling | None, pieces: bool = False
+    ) -> Iterator[Decoded]:
+        for passed in self.decoders[:first]:
+            passed.rest()
         for index in range(first, len(self.decoders)):
             decoder = self.decoders[index]
+            decoder.drafts.pieces = pieces
             path, fragment = settle(decoder, " " + (typed or ""))
             skipped = 0 if typed is None else len(fragment)
+            reached = path
             try:
                 if sampling:
                     way = next(spellings(decoder, path, fragment), None) if typed else ()
                     yield from self._group(index, path, self._onward(decoder, path, way, sampling), skipped)
                 else:
-                    yield from self._greedy(index, path, fragment, skipped)
+                    for word in self._greedy(index, path, fragment, skipped, pieces):
+                        reached = word.path
+                        yield word
             finally:
-                decoder.rest()
-            typed = None
+                decoder.rest(reached, None if typed is None else len(path))
+            typed, pieces = None, False
 
-    def _greedy(self, index: int, path: Tokens, fragment: str, skipped: int) -> Iterator[Decoded]:
+    def _greedy(
+        self, index: int, path: Tokens, fragment: str, skipped: int, pieces: bool
+    ) -> Iterator[Decoded]:
         decoder = self.decoders[index]
         way = next(spellings(decoder, path, fragment), None)
-        words = self._group(index, path, self._onward(decoder, path, way, None), skipped)
+        words = self._group(index, path, self._onward(decoder, path, way, None), skipped, pieces)
         while word := next(words, None):
             if self._is_rejected(word):
                 fragment, skipped = (fragment, skipped) if word.before == path else (" ", 0)
@@ -170,15 +195,23 @@ class Segment:
             return iter(way)
         return chain(way, decoder.extend(path + tuple(choice.token for choice in way), sampling))
 
-    def _group(self, index: int, path: Tokens, choices: Iterator[Choice], skipped: int) -> Iterator[Decoded]:
-        """Whole words. The first `skipped` characters were typed already."""
-        vocabulary = self._vocabulary
+    def _group(
+        self, index: int, path: Tokens, choices: Iterator[Choice], skipped: int, pieces: bool = False
+    ) -> Iterator[Decoded]:
+        """Words. The first `skipped` characters were typed already."""
+        vocabulary, decoder = self._vocabulary, self.decoders[index]
         word: list[Choice] = []
         text = ""
         for choice in choices:
             if vocabulary.starts_word(choice.token) and len(text) >= skipped and text.strip():
                 yield (decoded := Decoded(index, path, tuple(word), text[skipped:], False))
                 path, word, text, skipped = decoded.path, [], "", 0
+                pieces = pieces and not decoded.text.strip()
             word.append(choice)
             text += vocabulary.piece(choice.token)
+            if pieces and choice.token != vocabulary.end and text[skipped:].strip():
+                begun = Decoded(index, path, tuple(word), text[skipped:], last=False, whole=False)
+                if not decoder.knows(begun.path) and not _may_start_stand_in(text):
+                    decoder.drafts.pieces = False
+                    yield begun
         yield Decoded(index, path, tuple(word), text[skipped:].rstrip(), index == len(self.decoders) - 1)

@@ -25,7 +25,7 @@ _WORDLIKE = regex.compile(r"""(?<=[\p{L}\d,] [("“'‘]?)\0(?=$|[\s.,;:!?)"”'
 
 
 class Decoded(NamedTuple):
-    """One whole word from the model."""
+    """One word from the model."""
 
     part: int
     before: Tokens
@@ -36,6 +36,8 @@ class Decoded(NamedTuple):
     """With the space before it, and without what the translator had typed of it."""
     last: bool
     """Whether it ends the whole translation."""
+    whole: bool = True
+    """If not, these are its first pieces, which may or may not be all."""
 
     @property
     def path(self) -> Tokens:

@@ -138,8 +138,9 @@ class Handlers:
             yield pb.SuggestResponse(suggestion=wire.pack_suggestion(session.guide(prefix)))
             return
         with self._priority.keystroke():
-            for suggestion in session.complete(prefix, cancelled=lambda: not call.context.is_active()):
+            for suggestion in session.complete(prefix, lambda: not call.context.is_active(), request.pieces):
                 yield pb.SuggestResponse(suggestion=wire.pack_suggestion(suggestion))
+        self._sessions.wake()
 
     def ListAlternatives(
         self, request: pb.ListAlternativesRequest, call: Call

@@ -1,5 +1,6 @@
 """One open segment: its suggestions in either mode, and what their ratings do."""
 
+import math
 import re
 import time
 import uuid
@@ -96,20 +97,27 @@ class Session:
         with self._lock:
             self._refresh()
             if self._confirmed(Content()) or not any(
-                priority.keystrokes for _ in self._segment.words(Content())
+                priority.keystrokes for _ in self._segment.words(Content(), pieces=True)
             ):
                 self._prepared = self._policy
+
+    @property
+    def read_over_at(self) -> float:
+        """When it is time to `anticipate`."""
+        return likely[1] + _READING_OVER if (likely := self._likely) else math.inf
 
     def anticipate(self) -> None:
         """Reads the translation as it stands, so that its keys are ready if it is confirmed."""
         likely = self._likely
-        if likely and time.monotonic() > likely[1] + _READING_OVER:
+        if likely and time.monotonic() >= likely[1] + _READING_OVER:
             self._likely = None
             if not (self._closed or self._settings.paused):
                 self._learner.policy.memory.expect(self._about.source, likely[0])
 
-    def complete(self, prefix: Content, cancelled: Callable[[], bool]) -> Iterator[Suggestion]:
-        """The first word at once, then ever longer suggestions, until a newer request comes."""
+    def complete(
+        self, prefix: Content, cancelled: Callable[[], bool], pieces: bool = False
+    ) -> Iterator[Suggestion]:
+        """The first word at once, or its pieces, then ever longer suggestions, until a newer request comes."""
         self._newest = request = next(self._requests)
         self.profile.steering.guided, self._likely = False, None
         words: list[Decoded] = []
@@ -120,7 +128,7 @@ class Session:
             with self._lock:
                 if more is None:
                     self._start()
-                    more, memory = self._segment.words(prefix), self._policy.memory
+                    more, memory = self._segment.words(prefix, pieces=pieces), self._policy.memory
                 elif memory is not self._policy.memory:  # its first words may quote what was just forgotten
                     return
                 offer = self._confirmed(prefix) or self._longer(prefix, words, more, request)
@@ -198,6 +206,10 @@ class Session:
                 vars(self).pop("_segment", None)
             self._guided = None
 
+    def rest(self) -> None:
+        if "_segment" in vars(self):
+            self._segment.rest()
+
     def close(self) -> None:
         self._newest = 0
         self._closed = True
@@ -242,11 +254,14 @@ class Session:
         self, prefix: Content, words: list[Decoded], more: Iterator[Decoded], request: int
     ) -> Offer | None:
         """Adds the first word alone, and after that as many as a few passes of the network give."""
-        enough = self._passes() + _PASSES_A_MESSAGE if words else 0
+        enough = self._passes() + _PASSES_A_MESSAGE if any(word.text.strip() for word in words) else 0
         for word in more:
-            words.append(word)
             if self._newest != request:
                 return None
+            if not word.whole:
+                begun = self._segment.render(prefix, [*words, word]).content
+                return Offer(self._suggestion(begun, (), None, final=False, finished=False), prefix, ())
+            words.append(word)
             if word.text.strip() and not word.last and self._passes() >= enough:
                 return self._offer(prefix, words, final=False)
         return self._offer(prefix, words, final=True)

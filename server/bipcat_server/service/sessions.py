@@ -1,8 +1,10 @@
 """The open segments, and the thread that prepares their first suggestions in idle time."""
 
+import math
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from itertools import islice
 from threading import Event, Lock, Thread
 
 from bipcat_server.diagnostics import log_failure
@@ -15,7 +17,7 @@ _MOST_OPEN = 96
 """Past this the least recently used is dropped, and made again if it is asked for."""
 
 _MOST_PREPARED = 8
-_GLANCE_SECONDS = 0.1
+"""The most recently used. Only these keep distributions ready for a deviation, which take megabytes."""
 
 
 class Sessions:
@@ -42,6 +44,8 @@ class Sessions:
             self._open.move_to_end(key)
             if len(self._open) > _MOST_OPEN:
                 self._open.popitem(last=False)
+            for older, _ in islice(reversed(self._open.values()), _MOST_PREPARED, _MOST_PREPARED + 1):
+                older.rest()
         return session
 
     def close(self, profile: Profile, handle: str | None = None) -> None:
@@ -71,24 +75,27 @@ class Sessions:
 
     def _prepare(self) -> None:
         while not self._stopped:
-            if self._work.wait(_GLANCE_SECONDS):
+            due = min((session.read_over_at for session in self._latest()), default=math.inf)
+            if self._work.wait(due - time.monotonic() if due < math.inf else None):
                 self._work.clear()
                 self._each_latest(self._finish)
             else:
                 self._each_latest(self._anticipate)
 
-    def _each_latest(self, work: Callable[[Session], None]) -> None:
+    def _latest(self) -> list[Session]:
         with self._lock:
-            latest = list(self._open.values())[-_MOST_PREPARED:]
-        for session, _ in latest:
+            return [session for session, _ in list(self._open.values())[-_MOST_PREPARED:]]
+
+    def _each_latest(self, work: Callable[[Session], None]) -> None:
+        for session in self._latest():
             try:
                 work(session)
             except Exception as error:  # the same will happen to the keystroke, which can report it
                 log_failure("preparing a segment", error)
 
     def _anticipate(self, session: Session) -> None:
-        if not self._priority.keystrokes:
-            session.anticipate()
+        self._priority.pause()
+        session.anticipate()
 
     def _finish(self, session: Session) -> None:
         while session.stale and not self._stopped:

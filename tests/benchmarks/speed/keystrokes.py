@@ -40,7 +40,10 @@ class Request(NamedTuple):
 
 
 class Stopwatch:
-    """An open segment that notes each prefix, with the seconds to its first word and to the whole."""
+    """An open segment that notes each prefix, with the seconds to its first word and to the whole.
+
+    It asks for pieces, as the editor does. The first word counts once a message holds all of the final one's.
+    """
 
     def __init__(self, segment, source, pause=0.0):
         self.segment, self.source, self.pause, self.requests = segment, source, pause, []
@@ -49,9 +52,12 @@ class Stopwatch:
         if self.pause:
             time.sleep(self.pause)
         start = start or time.perf_counter()
-        arrivals = [(time.perf_counter() - start, suggestion) for suggestion in self.segment.stream(prefix)]
-        self.requests.append(Request(self.source, prefix, arrivals[0][0], arrivals[-1][0]))
-        return arrivals[-1][1]
+        arrivals = [(time.perf_counter() - start, each) for each in self.segment.stream(prefix, pieces=True)]
+        whole, last = arrivals[-1]
+        word = last.content[: last.words[0].end if last.words else None]
+        first = next(seconds for seconds, each in arrivals if each.content.startswith(word))
+        self.requests.append(Request(self.source, prefix, first, whole))
+        return last
 
 
 @contextmanager

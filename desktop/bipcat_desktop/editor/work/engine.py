@@ -88,7 +88,10 @@ class Engine(QObject):
         """Replaces any earlier request."""
 
         def stream() -> Iterator[Suggestion]:
-            with self._linked() as link, closing(link.segment(ticket).stream(prefix, mode)) as suggestions:
+            with (
+                self._linked() as link,
+                closing(link.segment(ticket).stream(prefix, mode, pieces=True)) as suggestions,
+            ):
                 for suggestion in suggestions:
                     if suggestion.final:
                         link.offered.add(suggestion.id)
