@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,14 +25,7 @@ def shared(name):
     return SHARED / name
 
 
-def stop_server(how=signal.SIGTERM):
-    """Ends the server of the current data folder, if there is one, and waits until it has gone."""
-    if endpoint := local.running():
-        os.kill(endpoint.pid, how)
-        deadline = time.monotonic() + 60
-        while local.occupied() and (local.running() or endpoint).pid == endpoint.pid:
-            assert time.monotonic() < deadline, "the server did not stop"
-            time.sleep(0.02)
+stop_server = local.stop
 
 
 @contextmanager

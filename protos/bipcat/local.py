@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -20,7 +21,7 @@ from bipcat.home import data_folder
 IDLE_SECONDS = 300
 """How long a server started on demand stays after its last client; `BIPCAT_IDLE_SECONDS` overrides it."""
 
-_START_SECONDS = 120
+_PATIENCE_SECONDS = 120
 
 
 class Endpoint(NamedTuple):
@@ -89,7 +90,7 @@ def ensure_running() -> Endpoint:
     """The local server, started first if need be. Callers at the same moment get the same one."""
     log = data_folder("logs") / "server.log"
     with FileLock(data_folder("run") / "start.lock"):
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         process = None
         while (endpoint := running()) is None:
             if process is None and not occupied():
@@ -98,9 +99,22 @@ def ensure_running() -> Endpoint:
                 cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise ServerUnavailable(f"the server did not start: {cause or f'see {log}'}")
             elif time.monotonic() > deadline:
-                raise ServerUnavailable(f"the server did not start in {_START_SECONDS} seconds; see {log}")
+                raise ServerUnavailable(f"the server did not start in {_PATIENCE_SECONDS} seconds; see {log}")
             time.sleep(0.01)
         return endpoint
+
+
+def stop(how: int = signal.SIGTERM) -> bool:
+    """Signals the server and waits until it has gone. Returns whether there was one."""
+    endpoint, deadline = running(), time.monotonic() + _PATIENCE_SECONDS
+    if endpoint:
+        os.kill(endpoint.pid, how)
+    # A client may start the next one at once.
+    while endpoint and occupied() and (running() or endpoint).pid == endpoint.pid:
+        if time.monotonic() > deadline:
+            raise Conflict(f"the server, process {endpoint.pid}, did not stop in {_PATIENCE_SECONDS} seconds")
+        time.sleep(0.02)
+    return endpoint is not None
 
 
 def _launch(log: Path) -> "subprocess.Popen[bytes]":

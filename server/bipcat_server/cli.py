@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import bipcat
-from bipcat import command
+from bipcat import command, local
 from bipcat_server.options import DeviceOption
 from bipcat_server.pretraining.command import pretrain
 from bipcat_server.retraining.command import retrain
@@ -22,7 +22,6 @@ def set_up() -> None:
     logging.getLogger("httpx2").setLevel(logging.WARNING)
     # NumPy's products here are tiny, and its idle threads would spin on the cores that the network needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @app.command()
@@ -49,6 +48,12 @@ def serve(
 
     tls = server.protection(listen, certificate, key)
     server.serve(listen, tls, Device(device), threads, idle_exit, unload_after)
+
+
+@app.command()
+def stop() -> None:
+    """Stop this data folder's server, and wait until it has saved and gone. An open editor starts it again."""
+    print("Stopped the server." if local.stop() else "No server is running.")
 
 
 token_app = command.new_app("A team's tokens. A running server follows each change at once.")

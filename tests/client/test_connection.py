@@ -91,6 +91,21 @@ def test_the_health_service_answers(server):
         )
 
 
+def test_the_server_is_stopped_on_request_and_no_library_has_kept_telemetry(own_home, tmp_path, monkeypatch):
+    """ONNX Runtime keeps a device id and its queue of reports under the user's home."""
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    for name in ("ORT_DISABLE_TELEMETRY", "CI"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "user").mkdir()
+    with bipcat.connect() as server:
+        server.profile(None, "en", "fr", model=MODEL).translate(["Hello."])
+    assert run_server("stop").stdout == "Stopped the server.\n"
+    assert not local.occupied()
+    assert run_server("stop").stdout == "No server is running.\n"
+    assert list((tmp_path / "user").rglob("*onnxruntime*")) == []
+
+
 def test_a_second_server_is_refused_in_one_line(server):
     result = run_server("serve")
     assert result.returncode == 1
