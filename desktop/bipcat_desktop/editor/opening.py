@@ -144,7 +144,7 @@ class Opening(QObject):
             self._show(job, client)
             self._window.show()
             self._job = None
-            self._wait_for(None)
+            self.cancel()
             preferences.remember_job(
                 job.path, id=job.fingerprint, profile=client.profile, languages=[source, target]
             )

@@ -1,7 +1,7 @@
 """Filtering the grid, and find and replace."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from PySide6.QtCore import QTimer
@@ -20,6 +20,8 @@ from bipcat_desktop.headless.opening import counted
 
 _FILTERED_AT_ONCE = 2000
 """Segments. Up to here it takes less time than a keystroke does, so the next key finds the new rows."""
+
+_REPLACED_AT_ONCE = 1000
 
 _KINDS: dict[str, Callable[[Job, Segment], object]] = {
     "All segments": lambda job, segment: True,
@@ -53,6 +55,15 @@ def _remarks(pattern: re.Pattern[str] | None, job: Job, index: int) -> Remarks:
 
 def _holds(pattern: re.Pattern[str], segment: Segment) -> bool:
     return any(pattern.search(flat(content)) for content in (segment.source, shown_target(segment)))
+
+
+def _replaced(old: Content, pattern: re.Pattern[str], text: str) -> Content:
+    """Tags inside what is found are kept, after the new text."""
+    new = old
+    for found in reversed(list(pattern.finditer(flat(old)))):
+        start, end = found.span()
+        new = Content(new[:start], text, *old[start:end].codes, new[end:])
+    return new
 
 
 class Filter(QWidget):
@@ -176,12 +187,17 @@ class FindBar(QFrame):
     def replace_all(self) -> None:
         if not (pattern := self._pattern):
             return
-        versions = {}
-        for index in self._grid.rows.indexes:
-            old = target = self._job.target(index)
-            for found in reversed(list(pattern.finditer(flat(old)))):
-                start, end = found.span()
-                target = Content(target[:start], self.replacement.text(), *old[start:end].codes, target[end:])
-            if target != old:
-                versions[index] = draft(target)
-        self._tell(f"Replaced in {counted(self._job.change(versions), 'segment')}, to be confirmed again.")
+        indexes, text, series, counts = self._grid.rows.indexes, self.replacement.text(), object(), []
+
+        def steps() -> Iterator[None]:
+            for start in range(0, len(indexes), _REPLACED_AT_ONCE):
+                versions = {}
+                for index in indexes[start : start + _REPLACED_AT_ONCE]:
+                    if (new := _replaced(old := self._job.target(index), pattern, text)) != old:
+                        versions[index] = draft(new)
+                counts.append(self._job.change(versions, series))
+                self._tell(f"Replacing… {start / len(indexes):.0%}")
+                yield
+
+        self._job.patience.bear(steps())
+        self._tell(f"Replaced in {counted(sum(counts), 'segment')}, to be confirmed again.")

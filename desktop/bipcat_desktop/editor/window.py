@@ -97,10 +97,12 @@ class Window(QMainWindow):
         """Returns False if the translator, or a failed save, keeps the job open."""
         if workspace := self.workspace:
             job = workspace.job
+            if job.patience.busy:
+                return False
             job.finish_writing()
             answer = self._ask_to_save(job) if job.modified else None
             buttons = QMessageBox.StandardButton
-            if answer == buttons.Cancel or (answer == buttons.Save and not self._report_save(job.save())):
+            if answer == buttons.Cancel or (answer == buttons.Save and not self._save_first(workspace)):
                 return False
             self.workspace = None
             workspace.stop()
@@ -113,10 +115,10 @@ class Window(QMainWindow):
 
     def change_client(self) -> None:
         assert self.workspace
-        job = self.workspace.job
+        workspace, job = self.workspace, self.workspace.job
 
         def switch(client: Client) -> None:
-            if self._report_save(job.save()) and self.close_job():
+            if self._save_first(workspace) and self.close_job():
                 self.opening.options = client
                 preferences.remember_job(job.path, profile=client.profile)
                 self.open(job.path)
@@ -163,8 +165,13 @@ class Window(QMainWindow):
         self.writes += 1
         when_done(writing, finish)
 
+    def _save_first(self, workspace: Workspace) -> bool:
+        workspace.tell("Saving…")
+        workspace.job.patience.wait_for(writing := workspace.job.save())
+        return self._report_save(writing)
+
     def _report_save(self, writing: Future[Path]) -> bool:
-        """Waits for the save if need be, and returns whether it succeeded."""
+        """Returns whether it succeeded."""
         assert self.workspace
         try:
             self.workspace.tell(f"Saved {writing.result()}")
@@ -188,6 +195,7 @@ class Window(QMainWindow):
         self.workspace = Workspace(job, client, self.keymap)
         job.changed.connect(self._show_title)
         job.saved.connect(self._show_title)
+        job.reshaped.connect(self.save)
         self._pages.addWidget(self.workspace)
         self.workspace.dress(self._font())
         self._show_page()

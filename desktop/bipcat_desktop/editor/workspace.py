@@ -46,9 +46,10 @@ class Workspace(QWidget):
         restored = job.change(job.recovered)
         self.job, self.engine, self.languages = job, engine, (source, target)
         self.aids = Aids(job, resources, engine, self.languages)
-        for part in (self.engine, self.aids):
-            part.setParent(self)
         self.grid = grid = Grid(job, self.languages, keymap)
+        # Qt then ends them on this thread. The garbage collector could do so on any, which can deadlock.
+        for part in (job, self.engine, self.aids, grid.rows, grid.painter):
+            part.setParent(self)
         self.completion = Completion(grid, engine, resources.glossary.terms_in)
         self.editing = Editing(grid, self.tell)
         self.filter, self.find_bar = Filter(grid, self.aids.lookups), FindBar(grid, self.tell)
@@ -110,6 +111,10 @@ class Workspace(QWidget):
     def stop(self) -> None:
         self.aids.stop()
         self.engine.close()
+        # No page is left to the garbage collector either.
+        self.destroyed.connect(partial(self.grid.painter.forget, None))
+        for cards in self.findChildren(Cards):
+            cards.show_cards([])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Esc leads back to the target from anywhere."""

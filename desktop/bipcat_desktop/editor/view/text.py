@@ -145,6 +145,7 @@ class TargetText(SegmentText):
         self.addActions(keymap.typing_actions())
         self.grey = Content()
         self._ghost = Page(self.font())
+        self._ghost.setParent(self)
         self._quiet = self._composing = False
         self._spaced: Content | None = None
         """The content as it was when a taken word brought a space that the translator did not type."""

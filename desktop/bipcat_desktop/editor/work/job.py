@@ -13,6 +13,7 @@ from bipcat_desktop.assist import Consistency
 from bipcat_desktop.assist.claims import claim
 from bipcat_desktop.documents import Segment, State, check_same_kind, open_document
 from bipcat_desktop.editor.work.journal import Journal, Version
+from bipcat_desktop.editor.work.patience import Patience
 from bipcat_desktop.editor.work.worker import when_done
 
 _JOURNAL_MILLISECONDS = 700
@@ -51,7 +52,7 @@ class Job(QObject):
     endangered = Signal(str)
     """Unsaved work could not be put in the journal."""
     reshaped = Signal()
-    """Segments have been split or merged, so indexes have moved."""
+    """Segments have been split or merged, so indexes have moved. Neither the journal nor undo can follow that."""
 
     def __init__(self, path: Path) -> None:
         """Takes the file for this window alone. `read` and `begin` come next, and may run on any thread."""
@@ -61,6 +62,7 @@ class Job(QObject):
         self._series: object = None
         self._edits = self._edits_saved = 0
         self._writer = ThreadPoolExecutor(1, "writer")
+        self.patience = Patience()
         self._closed = False
         self._unjournalled: set[int] = set()
         self._timer = QTimer(self, singleShot=True, interval=_JOURNAL_MILLISECONDS)
@@ -151,13 +153,17 @@ class Job(QObject):
         return self._replay(self._undone, self._done, 1)
 
     def reshape(self, operation: Callable[[], object]) -> None:
-        """Splits or merges. The job is saved, since neither the journal nor undo can follow that."""
-        self.save().result()
+        """Splits or merges. Save next: the journal can only restore segments that the saved job has."""
+        self.finish_writing()
+        self._write_journal()
+        self._update_document(self.segments)
         operation()
-        self._edits += 1
+        before = set(self.segments)
         self._survey()
+        # A segment that has come back must not be restored to what it was the last time.
+        self._unjournalled = {index for index, segment in enumerate(self.segments) if segment not in before}
+        self._edits += 1
         self.reshaped.emit()
-        self.save().result()
 
     def save(self) -> Future[Path]:
         """Gives the file that holds the translation."""
@@ -176,7 +182,7 @@ class Job(QObject):
         return self._write(write, saves=own)
 
     def finish_writing(self) -> None:
-        self._writer.submit(lambda: None).result()
+        self.patience.wait_for(self._writer.submit(lambda: None))
 
     def close(self, *, discard: bool = False) -> None:
         """Unsaved work comes back at the next opening, unless it is discarded."""
@@ -190,9 +196,7 @@ class Job(QObject):
 
     def _write(self, write: Callable[[], Path], *, saves: bool) -> Future[Path]:
         def work() -> Path:
-            for index, (new, old) in enumerate(zip(segments, self.document.segments, strict=True)):
-                if new is not old and new != old:
-                    self.document.update(index, new.target, new.state, machine=new.machine)
+            self._update_document(segments)
             written = write()
             if saves:
                 self._edits_saved = edits
@@ -203,6 +207,11 @@ class Job(QObject):
         writing = self._writer.submit(work)
         when_done(writing, self._settle)
         return writing
+
+    def _update_document(self, segments: list[Segment]) -> None:
+        for index, (new, old) in enumerate(zip(segments, self.document.segments, strict=True)):
+            if new is not old and new != old:
+                self.document.update(index, new.target, new.state, machine=new.machine)
 
     def _settle(self) -> None:
         if not self._closed:  # or the journal may already be another window's

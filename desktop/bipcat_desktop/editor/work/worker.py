@@ -106,6 +106,7 @@ class Worker:
                 self._tell(task, task.failed, describe(error))
             except Exception as error:  # a bug: it is raised where it will be seen, and later tasks still run
                 self.post(partial(_raise, error))
+            del task  # or all that it refers to would be kept until the next one comes
 
     def _run(self, task: Task) -> None:
         result = task.work()
