@@ -74,3 +74,17 @@ def test_a_job_is_not_written_under_the_name_of_another_format(tmp_path):
     job = write_job(tmp_path / "job.xlf")
     assert "end the name with .xlf" in failure("translate", job, "-o", tmp_path / "job.docx")
     assert not (tmp_path / "job.docx").exists()
+
+
+@pytest.mark.parametrize("name", ["job.xlf", "job.po"])
+def test_an_earlier_output_is_made_again_unless_it_has_been_worked_on(name, tmp_path):
+    job, out = write_job(tmp_path / name), tmp_path / f"fr-{name}"
+    if job.suffix == ".po":
+        job.write_text('msgid ""\nmsgstr "Language: fr\\n"\n\nmsgid "Thank you."\nmsgstr ""\n')
+    for _ in range(2):
+        run("translate", job, "-o", out, "--model", MODEL)
+    worked = open_document(out)
+    worked.update(-1, "Mille mercis.", State.CONFIRMED)
+    worked.save()
+    assert "1 translation that would be lost" in failure("translate", job, "-o", out, "--model", MODEL)
+    assert open_document(out).segments[-1].target.text == "Mille mercis."

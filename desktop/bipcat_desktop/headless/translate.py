@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import bipcat
-from bipcat import Content
+from bipcat import Conflict, Content, InvalidInput
 from bipcat.command import (
     FromOption,
     ModelOption,
@@ -25,6 +25,9 @@ from bipcat_desktop.headless.opening import (
     require_languages,
     require_writable,
 )
+
+if TYPE_CHECKING:
+    from bipcat_desktop.documents import Document
 
 
 def translate(
@@ -63,6 +66,8 @@ def translate(
         source, target = known_languages(connection, profile, source_language, target_language)
         document.set_languages(source or document.source_language, target or document.target_language)
         source, target = require_languages(document.source_language, document.target_language, profile)
+        if document.bilingual and output.exists() and not output.samefile(file):
+            _spare_work(output, document)
         for warning in document.warnings:
             note(warning)
         terms = Resources(profile, source, target).glossary
@@ -89,3 +94,22 @@ def translate(
             document.export(output)
     done = f"{total:,} of {counted(len(document.segments), 'segment')}"
     print(one_line(f"Translated {done} with {translator.model.name}; wrote {output}"))
+
+
+def _spare_work(output: Path, job: "Document") -> None:
+    """An earlier output may have been worked on since. One that holds only machine drafts can be made again."""
+    from bipcat_desktop.documents import State, open_document
+
+    try:
+        earlier = open_document(output)
+    except InvalidInput:
+        return
+    # PO has one mark for a translator's drafts and a machine's.
+    least = State.CONFIRMED if output.suffix.lower() in (".po", ".pot") else State.DRAFT
+    own = {(segment.source, segment.target) for segment in job.segments}
+    human = (segment for segment in earlier.segments if segment.state >= least and not segment.machine)
+    work = sum((segment.source, segment.target) not in own for segment in human)
+    if work:
+        raise Conflict(
+            f"{output} holds {counted(work, 'translation')} that would be lost: choose another name, or delete it"
+        )
