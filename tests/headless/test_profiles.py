@@ -27,20 +27,28 @@ def name(tmp_path):
     return name
 
 
-def test_list_and_show(name):
+def test_list_and_show(name, server):
+    server.stored_profile(name).configure(log_only=True)
     [row] = [line.split() for line in run("profile", "list").splitlines() if line.startswith(name)]
     assert row[1:5] == ["en", "fr", "3", "0"]
     shown = run("profile", "show", name)
-    assert all(fact in shown for fact in ("en to fr", "t5-small", "done.tsv#", "Rincez le clapet"))
+    assert all(
+        fact in shown for fact in ("en to fr", "t5-small", "log_only True", "done.tsv#", "Rincez le clapet")
+    )
     assert "Rincez" not in run("--profile", name, "profile", "show", "--recent", 0)
     assert "nobody" in failure("profile", "show", "nobody")
 
 
 def test_an_export_becomes_a_new_profile(name, tmp_path, server):
     copy = new_name()
+    Resources(name, "en", "fr").add_terms([Term("keel", "quille")], ["motopompe"])
     run("profile", "export", name, "-o", tmp_path / "a.bipcat")
     assert "3 confirmed segments" in run("profile", "import", tmp_path / "a.bipcat", "--profile", copy)
     assert confirmed(server, copy) == sorted(PAIRS.items())
+    moved = Resources(copy, "en", "fr")
+    assert (list(moved.glossary), moved.words) == ([Term("keel", "quille")], {"motopompe"})
+    server.stored_profile(name).export(tmp_path / "bare.bipcat")
+    assert "3 confirmed" in run("profile", "import", tmp_path / "bare.bipcat", "--profile", new_name())
     assert name in failure("profile", "import", tmp_path / "a.bipcat")
     failure("profile", "import", tmp_path / "done.tsv", "--profile", new_name())
 

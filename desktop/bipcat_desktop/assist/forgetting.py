@@ -1,8 +1,8 @@
 """Forgetting, with all that the desktop could teach again: its outbox, and the files in a watched folder."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,26 +17,35 @@ _SCRATCH_MARK = "~"
 
 
 def forget(
-    profile: Profile, *, document_id: str = "", segment_id: str = "", source: str = "", event: int = 0
+    profile: Profile,
+    held: list[Feedback],
+    *,
+    document_id: str = "",
+    segment_id: str = "",
+    source: str = "",
+    event: int = 0,
 ) -> int:
-    """As `Profile.forget`, and the count includes feedback that was still on its way."""
-    with barring_what_goes(profile) as held:
-        named = next(((item.document_id, item.segment_id) for item in held if item.event == event), None)
+    """As `Profile.forget`, given the profile's feedback. The count includes what was still on its way."""
+    named = next((_place(item) for item in held if item.event == event), None)
 
-        def selects(letter: Letter) -> bool:
-            return (
-                document_id in ("", letter.document_id)
-                and segment_id in ("", letter.segment_id)
-                and (not source or source.split() == letter.source.text.split())
-                and (not event or named == (letter.document_id, letter.segment_id))
-            )
-
-        # The outbox first, or an open editor could deliver a letter just after the server has forgotten.
-        letters = Outbox(profile.name).erase(selects)
-        bar(profile.name, letters)
-        return len(letters) + profile.forget(
-            document_id=document_id, segment_id=segment_id, source=source, event=event
+    def selects(item: Feedback | Letter) -> bool:
+        return (
+            document_id in ("", item.document_id)
+            and segment_id in ("", item.segment_id)
+            and (not source or source.split() == item.source.text.split())
+            and (not event or named == _place(item))
         )
+
+    # The outbox first, or an open editor could deliver a letter just after the server has forgotten.
+    letters = Outbox(profile.name).erase(selects)
+    bar(profile.name, [*letters, *filter(selects, held)])
+    return len(letters) + profile.forget(
+        document_id=document_id, segment_id=segment_id, source=source, event=event
+    )
+
+
+def _place(item: Feedback | Letter) -> tuple[str, str | Content]:
+    return item.document_id, item.segment_id or item.source
 
 
 def drop_letters(profile: str) -> None:
@@ -44,13 +53,13 @@ def drop_letters(profile: str) -> None:
     bar(profile, Outbox(profile).erase(lambda _: True))
 
 
-@contextmanager
-def barring_what_goes(profile: Profile) -> Iterator[list[Feedback]]:
-    """Gives the feedback in force, and bars what is no longer so after the block."""
+def roll_back(profile: Profile, to: int | datetime) -> int:
+    """As `Profile.rollback`. A rollback can also go forward, so only the server knows what goes."""
     before = profile.feedback()
-    yield before
-    after = {item.event for item in profile.feedback()}
-    bar(profile.name, (item for item in before if item.event not in after))
+    if undone := profile.rollback(to):
+        after = {item.event for item in profile.feedback()}
+        bar(profile.name, (item for item in before if item.event not in after))
+    return undone
 
 
 def bar(profile: str, gone: Iterable[Feedback | Letter]) -> None:

@@ -34,9 +34,10 @@ class Resources:
         self._stored = _NOTHING
         self.refresh()
 
-    def add_terms(self, terms: Iterable[Term]) -> None:
+    def add_terms(self, terms: Iterable[Term], words: Iterable[str] = ()) -> None:
         terms = [clean(term) for term in terms]
         with self._changing():
+            self.words.update(words)
             for term in terms:
                 self.glossary.add(term)
 
@@ -56,6 +57,15 @@ class Resources:
         with self._changing():
             self.memories = [path for path in self.memories if path != memory.absolute()]
 
+    def packed(self) -> bytes:
+        """The terms and spellings, for another machine. The paths of memories would mean nothing there."""
+        return self._dump(memories=[])
+
+    @staticmethod
+    def unpacked(data: bytes, path: Path) -> tuple[list[Term], list[str]]:
+        terms, words, _ = _load(data, path)
+        return terms, words
+
     @staticmethod
     def delete(profile: str, source_language: str, target_language: str) -> None:
         _path(profile, source_language, target_language).unlink(missing_ok=True)
@@ -68,16 +78,19 @@ class Resources:
         with FileLock(self._path.with_name("writing.lock")):
             self.refresh()
             yield
-            fields = {
-                "format": FORMAT,
-                "terms": list(self.glossary),
-                "words": sorted(self.words),
-                "memories": [str(path) for path in self.memories],
-            }
-            data = json.dumps(fields).encode()
+            data = self._dump(self.memories)
             with replacing(self._path, private=True) as file:
                 file.write(data)
             self._stored = data
+
+    def _dump(self, memories: list[Path]) -> bytes:
+        fields = {
+            "format": FORMAT,
+            "terms": list(self.glossary),
+            "words": sorted(self.words),
+            "memories": [str(path) for path in memories],
+        }
+        return json.dumps(fields).encode()
 
     def refresh(self) -> None:
         """Takes in what other windows and commands have changed."""
@@ -86,21 +99,25 @@ class Resources:
         data = self._path.read_bytes() if self._path.exists() else _NOTHING
         if data == self._stored:
             return
-        try:
-            fields = json.loads(data)
-            check_format(fields["format"], self._path)
-            terms = dict.fromkeys(Term(*term) for term in fields["terms"])
-            words, memories = set(fields["words"]), [Path(path) for path in fields["memories"]]
-        except (ValueError, KeyError, TypeError):
-            raise InvalidInput(f"the glossary {self._path} is damaged") from None
+        terms, words, memories = _load(data, self._path)
         # In place, since checkers hold on to the glossary and the words.
-        for term in set(self.glossary) - terms.keys():
+        for term in set(self.glossary).difference(terms):
             self.glossary.remove(term)
         for term in terms:
             self.glossary.add(term)
-        self.words &= words
-        self.words |= words
+        self.words.intersection_update(words)
+        self.words.update(words)
         self.memories, self._stored = memories, data
+
+
+def _load(data: bytes, path: Path) -> tuple[list[Term], list[str], list[Path]]:
+    try:
+        fields = json.loads(data)
+        check_format(fields["format"], path)
+        terms = [clean(Term(*term)) for term in fields["terms"]]
+        return terms, list(map(str, fields["words"])), list(map(Path, fields["memories"]))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InvalidInput(f"the glossary in {path} is damaged") from None
 
 
 def _path(profile: str, source_language: str, target_language: str) -> Path:

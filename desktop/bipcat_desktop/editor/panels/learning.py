@@ -197,4 +197,6 @@ class LearningPanel(QWidget):
         if (place := self.list.currentRow()) >= 0:
             event = self._feedback[place].event
             self.list.setFocus()
-            self._engine.instruct(lambda profile: forget(profile, event=event), self._aids.reload_confirmed)
+            self._engine.instruct(
+                lambda profile: forget(profile, profile.feedback(), event=event), self._aids.reload_confirmed
+            )
