@@ -32,13 +32,13 @@ class Whitening:
     def __call__(self, steps: Steps) -> Floats:
         """Unit vectors [2, n, dimensions]: of the states, and of what they read from the source."""
         arrays = self._arrays
-        keys = np.stack(
-            [
-                (steps.states - arrays["states.mean"]) @ arrays["states.basis"],
-                (steps.read - arrays["read.mean"]) @ arrays["read.basis"],
+        keys = np.array(
+            [  # row by row: for a keystroke's few, BLAS would take longer to repack the basis than to multiply
+                (steps.states - arrays["states.mean"])[:, None] @ arrays["states.basis"],
+                (steps.read - arrays["read.mean"])[:, None] @ arrays["read.basis"],
             ]
-        )
-        keys /= np.sqrt(np.einsum("ijk,ijk->ij", keys, keys))[:, :, None] + 1e-9
+        )[:, :, 0]
+        keys /= np.sqrt(np.vecdot(keys, keys))[:, :, None] + 1e-9
         return keys
 
 

@@ -57,6 +57,7 @@ class Memory:
         self._remembered: OrderedDict[int, list[Remembered]] = OrderedDict()
         self._readings: OrderedDict[tuple[Content, Content], _Reading] = OrderedDict()
         self._search = lru_cache(64)(partial(_search, self._index, self._until))
+        self._words = lru_cache(16)(partial(SourceWords, direction))  # an open segment asks at each change
 
     @cached_property
     def whitening(self) -> Whitening:
@@ -108,7 +109,7 @@ class Memory:
     def neighbourhood(
         self, part: Part, before: int = _NEVER - 1, pause: Callable[[], None] = lambda: None
     ) -> Neighbourhood | None:
-        source, parts = SourceWords(self._direction, part), self.recall(part, before, pause)
+        source, parts = self._words(part), self.recall(part, before, pause)
         if not parts or not len(source.names):
             return None
         return Neighbourhood(self._direction.model.vocabulary, self.whitening, source, parts)

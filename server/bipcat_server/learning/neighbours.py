@@ -130,10 +130,10 @@ class Neighbourhood:
         tokens, readable, _, depth, own_word, committed, after_own, _ = facts
         aligned, agreeing = measures[2:]
         # How likely the model finds each token, and what it wrote there instead: is it about to do so again?
-        asked = np.stack([readable, facts.expected], axis=1)
-        likely, repeats = np.stack(
-            [each.dense[row] for each, row in zip(distributions, asked, strict=True)], axis=1
-        )
+        asked = np.array([readable, facts.expected]).swapaxes(0, 1)
+        likely, repeats = np.array(
+            [each.dense[row] for each, row in zip(distributions, asked, strict=True)]
+        ).swapaxes(0, 1)
         same = tokens[:, :, None] == tokens[:, None, :]
         behind = closeness - closeness.max(axis=1, keepdims=True)
         votes = np.exp(8 * behind)
@@ -189,7 +189,7 @@ class Neighbourhood:
         measures[0] = -np.inf  # where a neighbourhood is smaller than the largest
         for owner, rows in runs:
             own = measures[:, rows, : len(owner._facts)]
-            own[:2] = (owner._keys @ keys[:, rows].mT).mT
+            own[:2] = (owner._keys[:, None] @ keys[:, rows, :, None])[..., 0]  # row by row, as in `Whitening`
             own[2] = focus[rows, : len(owner._focus)] @ owner._focus
             own[3] = (histories[rows] == owner._histories).sum(axis=1, dtype=np.int8)
         np.sqrt(measures[2], out=measures[2])

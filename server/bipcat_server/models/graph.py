@@ -34,7 +34,12 @@ def quantised(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
 
 
 class _Recorder:
-    """The transformer's operators, on the names of a graph's values."""
+    """The transformer's operators, on the names of a graph's values.
+
+    A decoder is stepwise: its queries each have a product of their own, as their number varies from pass to pass.
+    So they are [B, n, H, 1, k], and its keys and values [B, 1, H, T, k]. That also spares the runtime from
+    repacking the caches, which would cost more than the sums.
+    """
 
     def __init__(self, shape: Shape, weights: Mapping[str, Floats], stepwise: bool = False) -> None:
         self._shape = shape
@@ -50,7 +55,7 @@ class _Recorder:
         return name
 
     def rows(self) -> str:
-        """The embeddings. With them comes the shape [B, n, -1, k] that splits rows into heads."""
+        """The embeddings. With them comes the shape that splits rows into heads."""
         self.input("heads", 1, TensorProto.INT64)
         return self.input("x", 2)
 
@@ -140,31 +145,31 @@ class _Recorder:
         return self.node("Add", x, y)
 
     def split_heads(self, x: str, count: int) -> list[str]:
-        x = self.node("Reshape", x, "heads")
-        x = self.node("Transpose", x, perm=[0, 2, 1, 3])
+        x = self._swapped(self.node("Reshape", x, "heads"))
         if count == 1:
             return [x]
         parts = [f"{x}.{index}" for index in range(count)]
-        self._nodes.append(helper.make_node("Split", [x], parts, axis=1, num_outputs=count))
+        self._nodes.append(
+            helper.make_node("Split", [x], parts, axis=2 if self._stepwise else 1, num_outputs=count)
+        )
         return parts
 
     def write(self, cache: str, new: str, start: str) -> str:
+        new = self.node("Transpose", new, perm=[0, 3, 2, 1, 4])
         # The caller binds the cache and this output to one buffer, so that nothing is copied.
         return self.output(self.node("TensorScatter", cache, new, start), f"{cache}.written")
 
     def attend(self, queries: str, keys: str, values: str, bias: str) -> tuple[str, str]:
-        """A decoder's queries each have a product of their own, as their number varies from pass to pass.
-
-        That also spares the runtime from repacking the caches, which would cost more than the sums.
-        """
-        apart, shared = self.constant([3 if self._stepwise else 2]), self.constant([2])
-        queries, bias = (self.node("Unsqueeze", x, apart) for x in (queries, bias))
-        keys, values = (self.node("Unsqueeze", x, shared) for x in (keys, values))
         scores = self.node("FusedMatMul", queries, keys, domain=_RUNTIME, transB=True)
         weights = self.node("Softmax", self.add(scores, bias))
-        heads = self.node("Transpose", self.node("MatMul", weights, values), perm=[0, 2, 3, 1, 4])
-        joined = self.node("Reshape", heads, self.constant([-1, self._shape.heads * self._shape.head_width]))
-        return joined, self.node("Squeeze", weights, apart)
+        heads = self._swapped(self.node("MatMul", weights, values))
+        return self.node(
+            "Reshape", heads, self.constant([-1, self._shape.heads * self._shape.head_width])
+        ), weights
+
+    def _swapped(self, x: str) -> str:
+        """Between [B, n, H, k] and an encoder's [B, H, n, k]."""
+        return x if self._stepwise else self.node("Transpose", x, perm=[0, 2, 1, 3])
 
 
 def _encoder(graph: _Recorder, shape: Shape) -> None:
@@ -175,16 +180,16 @@ def _encoder(graph: _Recorder, shape: Shape) -> None:
 
 def _decoder(graph: _Recorder, shape: Shape) -> None:
     source, past = (
-        [graph.input(f"{kind}.{index}", 4) for index in range(2 * shape.decoder_layers)]
+        [graph.input(f"{kind}.{index}", 5) for index in range(2 * shape.decoder_layers)]
         for kind in ("source", "past")
     )
-    x, bias, padding = graph.rows(), graph.input("bias", 4), graph.input("padding", 4)
+    x, bias, padding = graph.rows(), graph.input("bias", 5), graph.input("padding", 5)
     start = graph.input("start", 1, TensorProto.INT64)
     decoded = Transformer(shape, graph).decode(x, bias, source, padding, (past, start))
     graph.output(decoded.states, "states")
     graph.output(decoded.read[aligning_layer(shape)], "read")
     attention = decoded.attention[aligning_layer(shape)]
-    graph.output(graph.node("ReduceMean", attention, graph.constant([1]), keepdims=0), "attention")
+    graph.output(graph.node("ReduceMean", attention, graph.constant([2, 3]), keepdims=0), "attention")
 
 
 def _predictor(graph: _Recorder, shape: Shape) -> None:

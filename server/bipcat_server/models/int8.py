@@ -14,7 +14,7 @@ from bipcat_server.models.shape import Shape
 
 onnxruntime.disable_telemetry_events()
 
-GRAPH_FORMAT = 2
+GRAPH_FORMAT = 3
 """Raised whenever `graph.py` writes something else, so that stored graphs are made anew."""
 
 _ENCODED_TOGETHER = 256
@@ -32,6 +32,11 @@ def open_graph(path: Path, threads: int, arena: bool = True) -> onnxruntime.Infe
     options.add_session_config_entry("session.force_spinning_stop", "1")  # the next graph needs the cores
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _rows(x: Floats, *head: int) -> dict[str, Floats | Ids]:
+    """Embeddings [B, n, width] as a graph takes them, given the shape of one head of one row."""
+    return {"x": x.reshape(-1, x.shape[2]), "heads": np.array([*x.shape[:2], -1, *head])}
 
 
 class Int8Network:
@@ -64,7 +69,7 @@ class Int8Network:
         size = len(x), shape.heads, x.shape[1], shape.head_width
         source = [np.empty(size, np.float32) for _ in range(2 * shape.decoder_layers)]
         for rows in (slice(at, at + step) for at in range(0, len(x), step)):
-            parts = self._encoder.run(None, self.rows(x[rows]) | {"bias": bias[rows]} | maps)
+            parts = self._encoder.run(None, _rows(x[rows], shape.head_width) | {"bias": bias[rows]} | maps)
             for whole, part in zip(source, parts, strict=True):
                 whole[rows] = part
         maps = {name: adapter[name] for name in self._decoder_maps}
@@ -80,10 +85,6 @@ class Int8Network:
         """Two batches at a time, so that one's products run while the other is in Python."""
         # On few cores, a graph's own threads would only take turns with the two callers.
         return (self._unthreaded if self._cores in (2, 3) else self), min(self._cores, 2)
-
-    def rows(self, x: Floats) -> dict[str, Floats | Ids]:
-        """Embeddings [B, n, width] as a graph takes them."""
-        return {"x": x.reshape(-1, x.shape[2]), "heads": np.array([*x.shape[:2], -1, self.shape.head_width])}
 
     @cached_property
     def _unthreaded(self) -> "Int8Network":
@@ -113,7 +114,7 @@ class _Context:
                 new[:, :, :held], new[:, :, held:] = old, 0
             self._bind()
         x, bias = network.inputs.target(ids, start, max(size, held))
-        inputs = network.rows(x) | {"bias": bias, "start": start}
+        inputs = _rows(x, 1, width) | {"bias": bias.swapaxes(1, 2)[:, :, :, None].copy(), "start": start}
         for name, value in inputs.items():
             self._binding.bind_cpu_input(name, value)
         states, read, attention = (
@@ -137,11 +138,11 @@ class _Context:
         self._bind()
 
     def _bind(self) -> None:
-        self._binding.bind_cpu_input("padding", self._padding)
+        self._binding.bind_cpu_input("padding", self._padding[:, None])
         for index, (source, past) in enumerate(zip(self._source, self._past, strict=True)):
-            self._binding.bind_cpu_input(f"source.{index}", source)
-            self._binding.bind_cpu_input(f"past.{index}", past)
-            self._bind_output(f"past.{index}.written", past)
+            self._binding.bind_cpu_input(f"source.{index}", source[:, None])
+            self._binding.bind_cpu_input(f"past.{index}", past[:, None])
+            self._bind_output(f"past.{index}.written", past[:, None])
 
     def _bind_output(self, name: str, array: Floats) -> None:
-        self._binding.bind_output(name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+        self._binding.bind_ortvalue_output(name, onnxruntime.OrtValue.ortvalue_from_numpy(array))
