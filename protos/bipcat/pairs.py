@@ -18,31 +18,6 @@ _TARGET = re.compile(
 )
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+"(?![^\t\n])')
 _NO_TABLE = "it is not a pair file, where each line holds a source, a tab and a translation"
-_LANGUAGES = {
-    "ar": "arabic",
-    "cs": "czech",
-    "da": "danish",
-    "de": "german deutsch",
-    "el": "greek",
-    "en": "english",
-    "es": "spanish español",
-    "fi": "finnish",
-    "fr": "french français",
-    "hu": "hungarian",
-    "it": "italian italiano",
-    "ja": "japanese",
-    "ko": "korean",
-    "nl": "dutch nederlands",
-    "pl": "polish",
-    "pt": "portuguese português",
-    "ro": "romanian română",
-    "ru": "russian",
-    "sv": "swedish",
-    "tr": "turkish",
-    "uk": "ukrainian",
-    "zh": "chinese",
-}
-_CODES = {name: code for code, names in _LANGUAGES.items() for name in (code, *names.split())}
 
 
 class Row(NamedTuple):
@@ -148,12 +123,15 @@ def _header(
     roles = [[i for i, name in enumerate(names) if role.fullmatch(name)] for role in (_SOURCE, _TARGET)]
     if all(roles):
         return roles[0][0], roles[1][0]
-    wanted = [languages.primary(tag) for tag in (source_language, target_language) if tag]
-    known = _CODES | {code: code for code in wanted}
+    tags = [tag.lower() for tag in (source_language, target_language) if tag]
+    wanted = list(map(languages.primary, tags))
+    # A rarer language's code is too often a word.
+    known = languages.by_name() | {code: code for code in (*languages.COMMON, *wanted)}
     named: dict[str, int] = {}
     for index, name in enumerate(names):
-        if code := known.get(re.sub(r"[-_]\w{2,4}$", "", name.lower())):
-            named.setdefault(code, index)
+        code = languages.primary(known.get(re.sub(r"[-_]\w{2,4}$", "", name.casefold()), ""))
+        if code and (code not in named or name.lower().replace("_", "-") in tags):
+            named[code] = index
     if len(named) < 2:
         return None
     if len(wanted) < 2 and len(named) == 2:

@@ -115,3 +115,8 @@ def test_prose_is_not_a_table(tmp_path):
     (tmp_path / "letter.txt").write_text("First, open it.\nThen, close it.\n")
     with pytest.raises(InvalidInput, match="not a pair file"):
         read_pairs(tmp_path / "letter.txt")
+
+
+def test_a_header_may_be_in_another_language_or_name_two_varieties(read):
+    assert read("Français\tAnglais\nNon\tNo\n", "en", "fr") == [Pair("No", "Non")]
+    assert read("en\tzh-CN\tzh_TW\nDoor\t门\t門\n", "en", "zh-TW") == [Pair("Door", "門")]

@@ -32,7 +32,9 @@ def test_half_a_surrogate_pair_is_bad_input():
 def test_language_tags():
     assert [languages.normalise(tag) for tag in ("EN_us", " zh-hant-tw")] == ["en-US", "zh-Hant-TW"]
     assert all(languages.match(*tags) for tags in (("en-US", "en"), ("ger", "de-AT"), ("no", "nb")))
-    assert not languages.match("en", "es")
+    assert all(languages.match("zh-TW", tag) for tag in ("zh", "zh-Hant", "zh_HK", "chi-Hant-CN"))
+    others = ("en", "es"), ("zh-CN", "zh-TW"), ("zh-Hans", "zh-HK"), ("sr-Latn-RS", "sr-Cyrl")
+    assert not any(languages.match(*tags) for tags in others)
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -73,6 +73,14 @@ def test_memoq_gets_a_translation_that_it_can_rebuild(bridge):
     assert opus(bridge, "")["translation"] == ""
 
 
+def test_the_plain_model_writes_the_variety_that_is_asked_for():
+    with Bridge(model=MODEL, port=0) as bridge:
+        texts = [
+            opus(bridge.url, "Is it red?", trgLangCode=code)["translation"] for code in ("fre", "fre-CA")
+        ]
+    assert [text[-2].isspace() for text in texts] == [True, False]
+
+
 def test_trados_gets_its_markers_back(bridge):
     answer = opus(bridge, "The  TAGPAIRSTART house TAGPAIREND  is red. PLACEHOLDER")["translation"]
     assert answer == "La TAGPAIRSTART maison TAGPAIREND est rouge. PLACEHOLDER"

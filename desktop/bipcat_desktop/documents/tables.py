@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 
 from bipcat import InvalidInput, Term
+from bipcat.languages import by_name
 from bipcat_desktop.documents import disk
 from bipcat_desktop.documents.encoding import decode
 from bipcat_desktop.documents.multilingual import Chooser
@@ -90,21 +90,9 @@ def _language(cell: str) -> str | None:
     """The language of a heading such as `fr`, `fr-CA`, `French`, `Français (Canada)` or `Source (en)`."""
     tag = r"([a-z]{2})([-_][a-z]{2,4}){0,2}"
     if code := re.fullmatch(rf"(?:(?:source|target|term)\W+)?({tag})\W*", cell, re.IGNORECASE):
-        return code[1] if code[2].lower() in _names().values() else None
+        return code[1] if code[2].lower() in by_name().values() else None
     name = re.sub(r"(?i)^(source|target)\W+|\)$", "", cell) if re.match(r"(?i)source|target", cell) else cell
-    return _names().get(re.sub(r"(?i)[\s_]*(\(.*\)|_.*|terms?)$", "", name).casefold())
-
-
-@cache
-def _names() -> dict[str, str]:
-    from babel import Locale
-
-    return {
-        name.casefold(): code
-        for locale in ("de", "es", "fr", "it", "nl", "pt", "en")
-        for code, name in Locale(locale).languages.items()
-        if len(code) == 2
-    }
+    return by_name().get(re.sub(r"(?i)[\s_]*(\(.*\)|_.*|terms?)$", "", name).casefold())
 
 
 def _unguarded(cell: str) -> str:

@@ -40,6 +40,11 @@ def language(code: str) -> str:
     return primary(normalise(code))
 
 
+def _variety(code: str) -> str:
+    """The same with its script and region, which decide how the plain model writes."""
+    return "-".join([language(code), *normalise(code).split("-")[1:]])
+
+
 class Engine:
     """Safe for several threads. It keeps no translation, so what is learned shows in the next one."""
 
@@ -62,7 +67,7 @@ class Engine:
                 source, target = require_languages(
                     *known_languages(self._server, profile, source, target), profile
                 )
-                self._default = Route(profile, language(source), language(target))
+                self._default = Route(profile, source, target)
                 opened = open_profile(self._server, profile, source, target, model)
                 if profile is None:
                     self._open[self._default] = opened
@@ -79,16 +84,18 @@ class Engine:
         return [info for info in self._connected(Server.profiles) if not info.scratch]
 
     def language_pairs(self) -> list[tuple[str, str]]:
-        pairs = {(language(info.source_language), language(info.target_language)) for info in self.profiles()}
-        return sorted(pairs | ({self._default[1:]} if self._default else set()))
+        served: list[tuple[str, str]] = [
+            (info.source_language, info.target_language) for info in self.profiles()
+        ]
+        served += [self._default[1:]] if self._default else []
+        return sorted({(language(source), language(target)) for source, target in served})
 
     def route(self, profile: str, source: str, target: str) -> Route:
         """Without a name: the bridge's own profile for its languages, else the plain model, never a guess."""
-        source, target = language(source), language(target)
-        if not profile:
-            is_default = self._default and self._default[1:] == (source, target)
-            return Route(self._default.profile if self._default and is_default else None, source, target)
-        return Route(profile, source, target)
+        source, target, own = language(source), _variety(target), self._default
+        if not profile and own and match(own.source, source) and match(own.target, target):
+            return own
+        return Route(profile or None, source, target)
 
     def translate(self, route: Route, sources: Sequence[Content]) -> list[Content]:
         def work(server: Server) -> list[Content]:

@@ -96,9 +96,9 @@ def _opus_customize(call: Call) -> Bare:
 
 
 def _libre_route(call: Call) -> Route:
-    source, target = call.text("source"), language(call.text("target"))
+    source, target = call.text("source"), call.text("target")
     if source == "auto":
-        sources = [ours for ours, theirs in call.engine.language_pairs() if theirs == target]
+        sources = [ours for ours, theirs in call.engine.language_pairs() if theirs == language(target)]
         if len(sources) != 1:
             raise InvalidInput("BipCAT does not detect languages: give the source language")
         source = sources[0]
