@@ -1,6 +1,7 @@
 """Plain text, and through it the unfinished work that DOCX shares."""
 
 import json
+import os
 import random
 
 import pytest
@@ -211,3 +212,13 @@ def test_work_that_cannot_be_read_is_left_untouched(tmp_path, change, cause):
     with pytest.raises(bipcat.BipcatError, match=cause):
         open_document(document.path)
     assert place.read_text() == text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_what_is_saved_beside_a_private_original_is_private(tmp_path):
+    started(tmp_path).path.chmod(0o600)
+    document = open_document(tmp_path / "kettle.txt")
+    document.set_languages("en", "fr")
+    document.update(0, "Remplissez la bouilloire.", CONFIRMED)
+    document.save()
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 3

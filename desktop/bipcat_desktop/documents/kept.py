@@ -48,9 +48,13 @@ def load(place: Path) -> Record:
     return record
 
 
-def store(place: Path, data: bytes, record: Record) -> None:
+def store(place: Path, data: bytes, record: Record, *, private: bool = False) -> None:
     """Replaces the record of a file whose bytes are `data`. An empty record leaves nothing behind."""
     if record:
-        disk.write(place, json.dumps({**record, "version": VERSION, "digest": disk.digest(data)}).encode())
+        disk.write(
+            place,
+            json.dumps({**record, "version": VERSION, "digest": disk.digest(data)}).encode(),
+            private=private,
+        )
     else:
         place.unlink(missing_ok=True)

@@ -40,6 +40,8 @@ class Monolingual(Document):
         """Cuts the paragraphs, written as `sentences` expects them, and takes up the last sitting's work."""
         self._texts, self._names = texts, unfinished.paragraph_names(texts)
         self._own_warnings = self.warnings
+        self._private = not self.path.stat().st_mode & 0o044
+        """If only its owner can read the original, the same holds for the files that saving puts beside it."""
         self._kept_at = kept.find(self.path, self._data)
         self._record = kept.load(self._kept_at)
         with kept.understood(self._kept_at):
@@ -130,9 +132,9 @@ class Monolingual(Document):
                 output.is_file() and disk.digest(disk.read(output)) == written.get(output.name)
             ):
                 break
-        disk.write(output, data)
+        disk.write(output, data, private=self._private and not output.exists())
         written[output.name] = disk.digest(data)
-        kept.store(self._kept_at, self._data, self._record)
+        kept.store(self._kept_at, self._data, self._record, private=self._private)
         self.modified = False
         return output
 
@@ -157,7 +159,7 @@ class Monolingual(Document):
             "cuts": cuts,
             "work": [item.dump() for item in (*work, *self._homeless)],
         }
-        kept.store(own := kept.beside(self.path), self._data, self._record)
+        kept.store(own := kept.beside(self.path), self._data, self._record, private=self._private)
         if self._kept_at != own:
             self._kept_at.unlink(missing_ok=True)
             self._kept_at = own
