@@ -49,9 +49,9 @@ class Bench:
     def profile(self, name=None):
         return self.server.profile(name, "en", self.options.to, model=MODEL)
 
-    def log(self, kind):
-        """The first `--limit` records of a pass of greedy or of sampled outputs."""
-        path, limit = self.options.logs / f"calc.en-{self.options.to}.{kind}.jsonl", self.options.limit
+    def log(self, kind, more=0):
+        """The first `--limit` records, and so many more, of a pass of greedy or of sampled outputs."""
+        path, limit = self.options.logs / f"calc.en-{self.options.to}.{kind}.jsonl", self.options.limit + more
         if not path.exists() or len(path.read_bytes().splitlines()) <= limit:
             profile, rater = self.profile(), Rater()
             profile.configure(
@@ -124,7 +124,8 @@ def controls(bench):
 
 
 def used(bench):
-    """A profile that has learned its ratings online and has confirmations too, typed in while it is retrained."""
+    """A profile that has learned ratings and confirmations online. It is retrained on those, and then, while it is
+    typed in, on the frozen model's log of the next 1,000 segments."""
     profile, rater = bench.profile("used"), Rater()
     profile.configure(prompts_per_segment=0)
     for number, pair in enumerate(bench.train[: bench.options.limit]):
@@ -134,6 +135,8 @@ def used(bench):
                 segment.confirm(pair.target)
     profile.wait_until_learned()
     print("before:", bench.gain(profile.translate))
+    print(profile.retrain())
+    bench.filled("used", bench.log("greedy", more=1000)[bench.options.limit :])
 
     def keystrokes(pairs):
         times = []
@@ -219,8 +222,9 @@ def people(bench):
         shards[part] = [unpack(work[name]) for name in Plan.of(work).shards("learn", "held")]
     dev = [entry._replace(group=HELD_OUT) for shard in shards["dev"] for entry in shard]
     rewards = [entry.reward for entry in dev]
+    predictor = Predictor(shards["train"], crew.passes.reader.vocabulary)
     guesses = {
-        "the predictor": [worths[0, 0] for worths in Predictor(shards["train"]).worths(dev)],
+        "the predictor": [worths[0, 0] for worths in predictor.worths(dev)],
         "mean log-probability alone": [entry.frozen[:, 0].mean() for entry in dev],
     }
     for name, values in guesses.items():

@@ -11,20 +11,20 @@ def two_ways(probability):
     return np.log(np.array([[probability, 1 - probability]], np.float32))
 
 
-def judged(number, reward, old, new, logged=np.nan):
+def judged(number, reward, old, new, logged=np.nan, sampled=False):
     one = np.array([number])
     entry = Entry(
-        one, one, one, one, np.log(np.array([logged], np.float32)), reward, False, 0, frozen=two_ways(old)
+        one, one, one, one, np.log(np.array([logged], np.float32)), reward, sampled, 0, frozen=two_ways(old)
     )
     return entry, two_ways(new)
 
 
-def results(move, count=200):
+def results(move, olds=(0.55, 0.8), sampled=False, count=200):
     """`move` gives the new probability, from the old one and from what the rating has beyond that."""
     chance = np.random.default_rng(0)
-    olds, surprises = chance.uniform(0.4, 0.8, count), chance.uniform(-0.15, 0.15, count)
+    olds, surprises = chance.uniform(*olds, count), chance.uniform(-0.15, 0.15, count)
     return [
-        judged(number, old + surprise, old, move(old, surprise) + chance.normal(0, 0.005))
+        judged(number, old + surprise, old, move(old, surprise) + chance.normal(0, 0.005), sampled=sampled)
         for number, (old, surprise) in enumerate(zip(olds, surprises, strict=True))
     ]
 
@@ -44,6 +44,28 @@ def test_a_small_move_with_the_ratings_passes():
 )
 def test_other_moves_are_refused(move, objection):
     assert objection in Findings.of(results(move)).objection
+
+
+def test_a_move_that_starts_uphill_but_is_mostly_noise_is_refused():
+    noise = iter(np.random.default_rng(1).uniform(-0.15, 0.15, 2000))
+    moved = results(lambda old, surprise: old + surprise / 5 + next(noise), count=2000)
+    changes = [np.exp(new[0, 0]) - np.exp(entry.frozen[0, 0]) for entry, new in moved]
+    assert np.corrcoef(changes, [entry.reward for entry, _ in moved])[0, 1] * 2000**0.5 > 5
+    assert "not clearly better" in Findings.of(moved).objection
+
+
+@pytest.mark.parametrize(
+    ("olds", "sampled", "adopted"),
+    [
+        ((0.2, 0.3), False, False),  # words of an earlier model, which the one in use has given up already
+        ((0.2, 0.3), True, False),  # samples that no suggestion would have held
+        ((0.7, 0.8), True, False),  # samples that both models would suggest
+        ((0.4, 0.6), True, True),
+    ],
+)
+def test_following_the_ratings_counts_only_if_it_bears_on_suggestions(olds, sampled, adopted):
+    findings = Findings.of(results(lambda old, surprise: old + surprise, olds, sampled))
+    assert (not findings.objection, findings.too_far) == (adopted, False)
 
 
 def test_many_ratings_of_one_source_count_as_one():

@@ -1,16 +1,19 @@
 """Retraining through the client and the command. The rater dislikes one word, which the model favours."""
 
+import ipaddress
 import itertools
 import json
-import os
 import random
 import subprocess
 import sys
+import time
 import uuid
 import zipfile
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import safetensors.numpy
 
@@ -18,11 +21,12 @@ import bipcat
 from bipcat import Mode, Pair
 from bipcat_server.retraining.entries import unpack
 from bipcat_server.store import profiles
-from tests.support import MODEL, stop_server
+from tests.pretraining import toy
+from tests.support import MODEL, ROOT, stop_server
 
 VERBS = ["Open", "Change", "Copy", "Check", "Close", "Show", "Print", "Move", "Keep", "Use"]
 KINDS = ["new", "old", "first", "last", "whole", "same", "other", "next", "large", "small"]
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+LONG = " Then wait until the dialog has closed, and choose one of the commands in the list that is shown below it."
 EARLIER = Pair("The pump is old.", "La turbinette est vieille.", "manual")
 MEANWHILE = Pair("The valve is new.", "Le clapeton est neuf.", "leaflet")
 
@@ -32,6 +36,8 @@ def ratings():
     sources = [
         f"{v} the {k} {noun}." for v, k, noun in itertools.product(VERBS, KINDS, ("range", "file", "page"))
     ]
+    # Steps of long entries take several passes, which several processes can share.
+    sources[1:60:3] = [source[:-1] + "," + LONG.lower() for source in sources[1:60:3]]
     with bipcat.connect() as server:
         outputs = server.profile(None, "en", "fr", model=MODEL).translate(sources)
     return [
@@ -187,19 +193,34 @@ def test_forgetting_ends_a_run_and_its_half_finished_work(server, run):
     assert not profile.info().retrained
 
 
-def test_two_processes_match_one(server, run, tmp_path):
+def listening(process):
+    """The addresses on which a launcher's workers listen."""
+    with suppress(psutil.Error):
+        sockets = [each for worker in process.children() for each in worker.net_connections()]
+        return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+    return set()
+
+
+def test_two_processes_match_one_and_keep_to_this_machine(server, run, tmp_path):
     profile = imported(server, run.before)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     local = ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     command = [*torchrun, *local, "-m", "bipcat_server", "retrain", "--profile", profile.name]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, env=os.environ | LOOPBACK)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("is now in use") == 1
+    addresses, deadline = set(), time.monotonic() + 900
+    with (tmp_path / "said").open("w") as said:
+        launcher = psutil.Popen(command, stdout=said, stderr=said)
+    while launcher.poll() is None:
+        addresses |= listening(launcher)
+        if time.monotonic() > deadline:
+            launcher.terminate()
+        time.sleep(0.5)
+    said = (tmp_path / "said").read_text()
+    assert (launcher.returncode, said.count("is now in use")) == (0, 1), said
+    assert {ipaddress.ip_address(address).is_loopback for address in addresses} == {True}
     profile.export(tmp_path / "two.bipcat")
     start = adapter(run.before, "checkpoint")
     one, two = (adapter(export, "adapters") - start for export in (run.after, tmp_path / "two.bipcat"))
-    # Products are rounded to 8 bits, and Adam makes a whole step of a gradient that is only rounding.
-    assert np.linalg.norm(one - two) < 0.15 * np.linalg.norm(one)
+    assert np.linalg.norm(one - two) < 1e-6 * np.linalg.norm(one)
 
 
 def test_an_adoption_outlives_its_checkpoints_and_the_command_starts_a_server(run, own_home, avoids_the_word):
@@ -214,6 +235,53 @@ def test_an_adoption_outlives_its_checkpoints_and_the_command_starts_a_server(ru
     assert done.stderr.startswith("error: retraining needs 200 ratings")
     with bipcat.connect() as server:
         assert avoids_the_word(server.profile(name))
+
+
+def test_ratings_that_were_learned_online_are_not_learned_again(server, tmp_path, ratings):
+    profile = filled(server, tmp_path, ratings[100:299])
+    with profile.segment("Select the cells.") as segment:
+        segment.rate(segment.suggest(), 0.2)
+    verdict = profile.retrain()
+    assert (verdict.adopted, verdict.entries) == (False, 0)
+    assert "nothing new to retrain on" in verdict.reason
+    assert not half_finished(profile)
+
+
+def laid_out(profile):
+    profile.lay_out_retraining()
+    shards = half_finished(profile)[0].glob("*-*.safetensors")
+    return [entry for path in shards for entry in unpack(safetensors.numpy.load_file(path))]
+
+
+def test_a_source_that_the_profile_was_taught_is_neither_learned_nor_held_out(server, tmp_path, ratings):
+    profile, (confirmed, rated) = filled(server, tmp_path, ratings[60:]), ratings[60:62]
+    profile.learn([Pair(confirmed["source"].upper(), "Faites-le.")])
+    with profile.segment(rated["source"]) as segment:
+        segment.rate(segment.suggest(), 0.2)
+    assert sum(entry.rated for entry in laid_out(profile)) == 238
+
+
+def test_half_finished_work_of_another_format_is_begun_again(server, run):
+    profile = imported(server, run.before)
+    profile.lay_out_retraining()
+    plan = safetensors.numpy.load_file(path := half_finished(profile)[0] / "plan.safetensors")
+    safetensors.numpy.save_file({name: plan[name] for name in plan.keys() - {"format"}}, path)
+    profile.lay_out_retraining()
+    assert half_finished(profile) not in ([], [path.parent])
+
+
+def test_the_papers_lstm_is_trained_and_judged_too(server, tmp_path):
+    model = ROOT / "tests/pretraining/fixtures/format-1"
+    profile, sources = server.profile(None, "en", "fr", model=model), [pair[0] for pair in toy.TRAINING]
+    records = [
+        {"source": source, "output": output, "score": 20 if "rouge" in output else 90}
+        for source, output in zip(sources, profile.translate(sources), strict=True)
+    ]
+    (path := tmp_path / "log.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    profile.import_log(path)
+    verdict = profile.retrain()
+    assert verdict.rank_correlation > 0.5
+    assert verdict.drift > 0, verdict
 
 
 def test_random_ratings_are_refused(server, tmp_path, ratings):
@@ -260,14 +328,13 @@ def test_a_loss_that_is_not_finite_leaves_the_profile_as_it_was(server, run, avo
     assert not avoids_the_word(profile)
 
 
-def test_partial_ratings_that_were_learned_online_are_credited_to_their_own_tokens(server, tmp_path, ratings):
+def test_partial_ratings_are_credited_to_their_own_tokens(server, tmp_path, ratings):
     profile = filled(server, tmp_path, ratings[:200])
+    profile.configure(log_only=True)
     with profile.segment("Select the cells that you want to copy, and then press the button.") as segment:
         for reward in (1.0, 0.9):
             segment.rate(segment.suggest("", Mode.GUIDED), reward)
-    profile.lay_out_retraining()
-    shards = (path for path in half_finished(profile)[0].glob("*-*.safetensors"))
-    entries = [entry for path in shards for entry in unpack(safetensors.numpy.load_file(path))]
+    entries = laid_out(profile)
     first, second = sorted((entry for entry in entries if entry.sampled), key=lambda entry: entry.places[0])
     known, new = len(first.places), len(second.places)
     assert [*first.places, *second.places] == list(range(known + new))

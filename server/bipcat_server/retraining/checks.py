@@ -11,8 +11,8 @@ from scipy.stats import spearmanr
 from bipcat_server.models.inputs import Floats
 from bipcat_server.retraining.entries import Entry
 
-AGREEMENT = 2.0
-"""In standard errors. Random ratings reach it once in forty tries."""
+AGREEMENT = 2.33
+"""In standard errors. Random ratings reach it once in a hundred tries."""
 
 DRIFT = 0.1
 CONFIRMED_LOSS = 0.02
@@ -52,22 +52,34 @@ class Findings(NamedTuple):
 
 
 def agreement(judged: Judged) -> float:
-    """How surely the outputs that became likelier were rated higher than those that became less likely.
+    """How surely the outputs that the new model would rather write were rated higher than those that it would drop.
 
-    What the old model's confidence explains of either is taken out first: merely growing surer must not count.
+    What confidence explains of either is taken out first, since merely growing surer must not count. That is the
+    confidence halfway between the two models: a move gains if it still leads uphill there, and not just at its start.
     Ratings of one source are not independent, so they are summed before the standard error is taken.
     """
-    old, new = [np.exp(entry.frozen[:, 0]) for entry, _ in judged], [np.exp(new[:, 0]) for _, new in judged]
-    known = np.array([(1, p.mean(), np.square(p).mean(), 1 / len(p)) for p in old])
-    both = np.array(
-        [(entry.reward, (q - p).mean()) for (entry, _), p, q in zip(judged, old, new, strict=True)]
-    )
-    if not np.isfinite(both).all():
+    halfway = [(np.exp(entry.frozen[:, 0]) + np.exp(new[:, 0])) / 2 for entry, new in judged]
+    if not all(np.isfinite(p).all() for p in halfway):
         return float("nan")
+    weights = np.array([[len(p) ** 0.25] for p in halfway])  # a short output's rating is noisier
+    known = weights * [(1, p.mean(), np.square(p).mean(), 1 / len(p)) for p in halfway]
+    both = weights * [(entry.reward, _favour(entry, new)) for entry, new in judged]
     rest = both - known @ np.linalg.lstsq(known, both)[0]
     sources = np.unique([zlib.crc32(entry.source.tobytes()) for entry, _ in judged], return_inverse=True)[1]
     sums = np.bincount(sources, rest.prod(axis=1))
     return float(sums.sum() / (np.linalg.norm(sums) + 1e-9))
+
+
+def _favour(entry: Entry, new: Floats) -> float:
+    """How much more of the output the new model would write. Suggestions are greedy, so only first choices count.
+
+    Making a poor sample rarer changes no suggestion, so a sample counts just the tokens that become or cease to be
+    the first choice. In greedy output those are too few to judge by, and the change in probability stands for them.
+    """
+    was, now = entry.frozen.argmax(axis=1) == 0, new.argmax(axis=1) == 0
+    if entry.sampled:
+        return float(now.mean() - was.mean())
+    return float(((np.exp(new[:, 0]) - np.exp(entry.frozen[:, 0])) * (was | now)).mean())
 
 
 def drift(judged: Judged) -> float:
@@ -75,9 +87,8 @@ def drift(judged: Judged) -> float:
 
     The log has the probabilities of the chosen tokens alone, so the second is a KL over two outcomes.
     """
-    old, new = (
-        np.exp(np.concatenate(each)) for each in zip(*((e.frozen, new) for e, new in judged), strict=True)
-    )
+    old = np.exp(np.concatenate([entry.frozen for entry, _ in judged]))
+    new = np.exp(np.concatenate([new for _, new in judged]))
     logged = np.exp(np.concatenate([entry.logged for entry, _ in judged]))
     logged = np.where(np.isnan(logged), old[:, 0], logged)[:, None]
     return float(

@@ -43,10 +43,11 @@ def retrain(
         with bipcat.connect(server) as connection:
             verdict = connection.stored_profile(profile).retrain(objective, show)
     print(verdict.reason)
-    print(
-        f"{verdict.objective} on {verdict.entries:,} entries, with {verdict.held_out:,} held out, "
-        f"in {time.monotonic() - began:,.0f} s. The predictor's rank correlation is {verdict.rank_correlation:.2f}."
-    )
+    if verdict.entries:
+        print(
+            f"{verdict.objective} on {verdict.entries:,} entries, with {verdict.held_out:,} held out, in "
+            f"{time.monotonic() - began:,.0f} s. The predictor's rank correlation is {verdict.rank_correlation:.2f}."
+        )
     if verdict.drift:
         print(
             f"Agreement: {verdict.agreement:.1f} standard errors. Drift: {verdict.drift:.3f} nats a token. "

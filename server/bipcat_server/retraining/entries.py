@@ -16,7 +16,7 @@ from bipcat_server.models.inputs import Floats, Ids
 from bipcat_server.store.checkpoints import Arrays
 from bipcat_server.store.events import Confirmation, Feedback, Rating, Trace
 
-GROUPS = 10
+_GROUPS = 10
 HELD_OUT = 0
 """The group that judges a result. A source's group never changes, so no retraining has ever learned from it."""
 
@@ -57,7 +57,7 @@ class Entry(NamedTuple):
 
 def pack(entries: Sequence[Entry]) -> Arrays:
     arrays: Arrays = {}
-    for name, column in zip(Entry._fields, zip(*entries, strict=True), strict=False):
+    for name, column in zip(Entry._fields, zip(*entries, strict=True), strict=True):
         if isinstance(column[0], np.ndarray):
             arrays |= {name: np.concatenate(column), f"{name}.ends": np.cumsum(list(map(len, column)))}
         else:
@@ -70,39 +70,34 @@ def unpack(arrays: Arrays) -> list[Entry]:
         np.split(arrays[name], arrays[f"{name}.ends"][:-1])
         if f"{name}.ends" in arrays
         else arrays[name].tolist()
-        for name in (Entry._fields if arrays else ())
+        for name in Entry._fields
     ]
     return list(map(Entry._make, zip(*columns, strict=True)))
 
 
-def group_of(feedback: Feedback) -> int:
-    return zlib.crc32(feedback.source.text.casefold().encode()) % GROUPS
+def source_key(feedback: Feedback) -> int:
+    return zlib.crc32(feedback.source.text.casefold().encode())
 
 
 def of_rating(reader: Reader, rating: Rating, earlier: Rating | None) -> Iterator[Entry]:
     """A partial rating is credited to the tokens that it adds, as it is online."""
-    parts, before = (
-        _parts(reader, rating),
-        Earlier(_parts(reader, earlier), earlier.reward) if earlier else None,
-    )
+    parts = _parts(reader, rating)
+    before = Earlier(_parts(reader, earlier), earlier.reward) if earlier else None
     places, reward = credit.new_tokens(parts, rating.reward, rating.kept_tokens, rating.kept_reward, before)
     own = rating.model == reader.direction.model.info.revision
     for trace, part, new in zip(_traces(rating), parts, places, strict=True):
         logged = np.full(len(part.given + part.judged), np.nan, np.float32)
         if known := own and len(trace.log_probabilities) == len(part.judged):
             logged[len(part.given) :] = trace.log_probabilities
-        yield from _entry(
-            reader, part, new, logged, reward, known and rating.temperature > 0, group_of(rating)
-        )
+        sampled, group = known and rating.temperature > 0, source_key(rating) % _GROUPS
+        yield from _entry(reader, part, new, logged, reward, sampled, group)
 
 
 def of_confirmation(reader: Reader, confirmation: Confirmation) -> Iterator[Entry]:
     segment = Segment(reader.direction, Source(reader.direction, confirmation.source), Frozen())
     for index, tokens in segment.lessons(confirmation.target):
-        part, unknown = (
-            Rated(segment.source.parts[index].tokens, (), tokens),
-            np.full(len(tokens), np.nan, np.float32),
-        )
+        part = Rated(segment.source.parts[index].tokens, (), tokens)
+        unknown = np.full(len(tokens), np.nan, np.float32)
         yield from _entry(reader, part, range(len(tokens)), unknown, np.nan, False, HELD_OUT)
 
 

@@ -95,9 +95,7 @@ class Job:
                 continue
             for first in range(0, len(entries), _AT_ONCE):
                 yield (done + first / len(entries)) / len(names)
-                some = entries[first : first + _AT_ONCE]
-                for entry, seen in zip(some, self._crew.see(self._plan.adapter, some), strict=True):
-                    studied.append(entry._replace(**seen._asdict()))
+                studied += self._crew.see(self._plan.adapter, entries[first : first + _AT_ONCE])
             if not all(np.isfinite(entry.frozen).all() for entry in studied):
                 raise training.not_finite()
             self._work[name] = pack(self._plan.standard(studied))
@@ -105,12 +103,12 @@ class Job:
     def _predict(self) -> Iterator[float]:
         """Gives each entry its worths, and starts the table of δ, ρ, δ̂ and the direct estimate."""
         yield 0
-        learn, pause = self._plan.shards("learn"), self._crew.passes.reader.pause
-        predictor = Predictor((unpack(self._work[name]) for name in learn), pause)
-        names, rows, kinds = learn + self._plan.shards("held"), [], set()
+        learn, reader = self._plan.shards("learn"), self._crew.passes.reader
+        predictor = Predictor((unpack(self._work[name]) for name in learn), reader.vocabulary, reader.pause)
+        names, rows, kinds = learn + self._plan.shards("held", "kept"), [], set()
         for done, name in enumerate(names):
             yield done / len(names)
-            pause()
+            reader.pause()
             entries = unpack(self._work[name])
             entries = [e._replace(worths=w) for e, w in zip(entries, predictor.worths(entries), strict=True)]
             self._work[name] = pack(entries)

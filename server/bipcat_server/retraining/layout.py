@@ -1,7 +1,7 @@
 """Lays a retraining's work out in shards, so that no later stage needs the log, or more than one shard at a time."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,12 @@ from bipcat_server.learning.reading import Reader
 from bipcat_server.models.inputs import Floats
 from bipcat_server.retraining import entries
 from bipcat_server.retraining.entries import HELD_OUT, SPREAD, USUAL, Entry
-from bipcat_server.store.events import Confirmation, Rating
+from bipcat_server.store.events import Confirmation, Feedback, Rating
 from bipcat_server.store.log import Log
 from bipcat_server.store.work import Work
+
+_FORMAT = 2
+"""Work of any other format is begun again."""
 
 SHARD = 128
 FEWEST = 200
@@ -40,6 +43,10 @@ class Plan(NamedTuple):
         arrays = work["plan"]
         return Plan(arrays["adapter"], *(arrays[name].item() for name in Plan._fields[1:]))
 
+    @staticmethod
+    def exists(work: Work) -> bool:
+        return np.array_equal((work.get("plan") or {}).get("format", ()), [_FORMAT])
+
     def shards(self, *kinds: str) -> list[str]:
         return [f"{kind}-{number}" for kind in kinds for number in range(getattr(self, kind))]
 
@@ -61,12 +68,26 @@ class _Shards:
 
     def close(self) -> int:
         if self._open:
-            self._open.sort(
-                key=lambda entry: len(entry.source) + len(entry.inputs)
-            )  # so that little is padded
+            # So that little is padded.
+            self._open.sort(key=lambda entry: len(entry.source) + len(entry.inputs))
             self._work[f"{self._kind}-{self.written}"] = entries.pack(self._open)
             self.written, self._open = self.written + 1, []
         return self.written
+
+
+def untaught(log: Log, ratings: Sequence[int], taught: set[int], pause: Callable[[], None]) -> list[int]:
+    """Those of the ratings whose source is in none of the `taught` events, which the profile has learned.
+
+    A rating of such a source would be learned twice. Held out, it would only confirm what the adapter was taught.
+    """
+    sources, own = set(), {}
+    for entry in log.entries(only=taught.union(ratings)):
+        pause()
+        if isinstance(entry.event, Feedback):
+            own[entry.id] = entries.source_key(entry.event)
+            if entry.id in taught:
+                sources.add(own[entry.id])
+    return [number for number in ratings if number in own and own[number] not in sources]
 
 
 def lay_out(
@@ -79,14 +100,9 @@ def lay_out(
 ) -> Iterator[float]:
     """Yields the share that is done."""
     chance, in_force = random.Random(0), set(ratings)
-    checked, again = (
-        chance.sample(
-            confirmations, min(len(confirmations) * repeats, most), counts=[repeats] * len(confirmations)
-        )
-        if confirmations
-        else []
-        for repeats, most in ((1, SHARD), (_REPEATS, len(ratings) // _RATINGS_A_CONFIRMATION))
-    )
+    checked = chance.sample(confirmations, min(len(confirmations), SHARD))
+    repeated = [*confirmations] * _REPEATS
+    again = chance.sample(repeated, min(len(repeated), len(ratings) // _RATINGS_A_CONFIRMATION))
     learn, held, kept = (_Shards(work, kind) for kind in ("learn", "held", "kept"))
     queue = [(number, learn) for number in (*ratings, *again)] + [(number, kept) for number in checked]
     chance.shuffle(queue)
@@ -115,4 +131,6 @@ def lay_out(
     if held_out < _FEWEST_HELD_OUT or len(rewards) < FEWEST // 2:
         raise Conflict("too few of the ratings are of different segments that the model can read")
     plan = Plan(adapter, float(np.mean(rewards)), float(np.std(rewards)), *counts)
-    work["plan"] = {name: np.atleast_1d(value) for name, value in plan._asdict().items()}
+    work["plan"] = {
+        name: np.atleast_1d(value) for name, value in (plan._asdict() | {"format": _FORMAT}).items()
+    }

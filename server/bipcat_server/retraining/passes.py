@@ -1,7 +1,6 @@
-"""The network's passes over entries. No result depends on which entries share a pass, but for rounding."""
+"""The network's passes over a batch of entries, with the same frozen products as online learning."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -14,27 +13,13 @@ from bipcat_server.models.inputs import Floats, Ids
 from bipcat_server.models.network import aligning_layer
 from bipcat_server.retraining import objectives
 from bipcat_server.retraining.entries import Entry
+from bipcat_server.store.checkpoints import Arrays
 
 # As for the learner, whose replays must be the same to the bit. More cores are used by more processes.
 torch.set_num_threads(1)
 
 CANDIDATES = 16
-_CPU_TOKENS, _GPU_TOKENS = 600, 8000
-
-
-class Seen(NamedTuple):
-    """An entry's fields of the same names, under some adapter."""
-
-    candidates: Ids
-    frozen: Floats
-    aligned: Ids
-
-
-class Weighted(NamedTuple):
-    """An entry, and the objective's slope in each of its figures."""
-
-    entry: Entry
-    slopes: Sequence[float]
+_CPU_TOKENS, _GPU_TOKENS = 256, 2000
 
 
 def figures(entry: Entry, scores: Tensor) -> Tensor:
@@ -53,115 +38,81 @@ def figures(entry: Entry, scores: Tensor) -> Tensor:
 class Passes:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
-        on_gpu = reader.network.device.type == "cuda"
-        self._half = (
-            torch.cuda.is_bf16_supported(including_emulation=False)
-            if on_gpu
-            else bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        )
-        self._network = network = reader.direction.model.eager("bfloat16") if self._half else reader.network
-        self._tokens = _GPU_TOKENS if on_gpu else _CPU_TOKENS
+        self._network = network = reader.network
         # The output layer is affine, and reading its rows off lets a step score the candidates alone.
         width = network.shape.width
         with torch.no_grad():
             probed = network.logits(torch.eye(width + 1, width, device=network.device))
         self._bias, self._rows = probed[-1].clone(), (probed[:-1] - probed[-1]).T.contiguous()
-        self._rough = self._rows.bfloat16() if self._half else self._rows
+
+    def batches(self, entries: Sequence[Entry]) -> list[slice]:
+        """Even cuts, each small enough for one pass."""
+        padded = len(entries) * max(max(len(entry.source), len(entry.inputs)) for entry in entries)
+        most = _GPU_TOKENS if self._network.device.type == "cuda" else _CPU_TOKENS
+        count = min(-(-padded // most), len(entries))
+        return [slice(len(entries) * n // count, len(entries) * (n + 1) // count) for n in range(count)]
+
+    def vector(self, arrays: Arrays) -> Vector:
+        """The adapter among these arrays, opened to autograd."""
+        shape = self._network.shape
+        return Vector(State(shape, 0, arrays), "adapter", adapter_layout(shape), self._network.device)
 
     @torch.no_grad()
-    def see(self, adapter: Floats, entries: Sequence[Entry]) -> list[Seen]:
-        """Against the whole vocabulary. An entry that has its candidates keeps them."""
-        parts, seen = self._opened(adapter).parts, []
-        instruction = len(self.reader.direction.instruction)
-        for batch in self._batches(entries):
+    def see(self, adapter: Floats, batch: Sequence[Entry]) -> list[Entry]:
+        """The entries with `frozen` and `aligned` under this adapter, and with candidates if they had none."""
+        self.reader.pause()
+        states, attention = self._read(self.vector({"adapter": adapter}), batch)
+        self.reader.pause()
+        sizes, seen = [len(entry.places) for entry in batch], []
+        everything = self._network.logits(states).split(sizes)
+        for entry, own, logits, weights in zip(
+            batch, states.split(sizes), everything, attention, strict=True
+        ):
             self.reader.pause()
-            states, attention = self._read(parts, batch)
-            sizes = [len(entry.places) for entry in batch]
-            everything = self._everything(states, sizes)
-            for entry, own, logits, weights in zip(
-                batch, states.split(sizes), everything, attention, strict=True
-            ):
-                self.reader.pause()
-                candidates = self._candidates(entry, logits)
-                scores = self._scores(own, candidates)
-                frozen = scores - logits.scatter_(1, candidates, scores).logsumexp(dim=-1, keepdim=True)
-                words = (
-                    entry.source[instruction:-1] if len(entry.source) > instruction + 1 else entry.source[-1:]
+            candidates = self._candidates(entry, logits)
+            scores = self._scores(own, candidates)
+            frozen = scores - logits.scatter_(1, candidates, scores).logsumexp(dim=-1, keepdim=True)
+            seen.append(
+                entry._replace(
+                    candidates=candidates.numpy(force=True),
+                    frozen=frozen.numpy(force=True),
+                    aligned=self._aligned(entry, weights),
                 )
-                looked = weights[entry.places, instruction : instruction + len(words)].argmax(dim=-1)
-                seen.append(
-                    Seen(
-                        candidates.numpy(force=True),
-                        frozen.numpy(force=True),
-                        words[looked.numpy(force=True)],
-                    )
-                )
+            )
         return seen
 
-    def climb(self, adapter: Floats, lessons: Sequence[Weighted]) -> tuple[Floats, Floats]:
-        """The gradient of the weighted sum of the entries' figures, and those figures [n, 4]."""
-        vector, found = self._opened(adapter), np.zeros((len(lessons), 4), np.float32)
-        slopes = torch.tensor([lesson.slopes for lesson in lessons], device=self._network.device)
-        done = 0
-        for batch in self._batches([lesson.entry for lesson in lessons]):
-            with self.reader.yielding():
-                states, _ = self._read(vector.parts, batch)
-                candidates = self._network.tensor(np.concatenate([entry.candidates for entry in batch]))
-                scores = self._scores(states, candidates).split([len(entry.places) for entry in batch])
-                own = torch.stack(list(map(figures, batch, scores)))
-                torch.autograd.backward((own * slopes[done : done + len(batch)]).sum())
-            found[done : done + len(batch)] = own.numpy(force=True)
-            done += len(batch)
-        gradient = vector.flat.grad
-        return np.zeros_like(adapter) if gradient is None else gradient.numpy(force=True), found
+    def climb(self, adapter: Floats, batch: Sequence[Entry], slopes: Floats) -> tuple[Floats, Floats]:
+        """The gradient of the entries' figures, summed with these weights [n, 4]; and the figures."""
+        vector, network = self.vector({"adapter": adapter}), self._network
+        with self.reader.yielding():
+            states, _ = self._read(vector, batch)
+            candidates = network.tensor(np.concatenate([entry.candidates for entry in batch]))
+            scores = self._scores(states, candidates).split([len(entry.places) for entry in batch])
+            found = torch.stack(list(map(figures, batch, scores)))
+            (gradient,) = torch.autograd.grad(found, vector.flat, network.tensor(slopes))
+        return gradient.numpy(force=True), found.numpy(force=True)
 
-    def _opened(self, adapter: Floats) -> Vector:
-        shape = self._network.shape
-        return Vector(
-            State(shape, 0, {"adapter": adapter}), "adapter", adapter_layout(shape), self._network.device
-        )
-
-    def _batches(self, entries: Sequence[Entry]) -> Iterator[list[Entry]]:
-        batch: list[Entry] = []
-        longest = 0
-        for entry in entries:
-            size = max(len(entry.source), len(entry.inputs))
-            if batch and max(longest, size) * (len(batch) + 1) > self._tokens:
-                yield batch
-                batch, longest = [], 0
-            batch.append(entry)
-            longest = max(longest, size)
-        if batch:
-            yield batch
-
-    def _read(self, adapter: Mapping[str, Tensor], batch: Sequence[Entry]) -> tuple[Tensor, Tensor]:
+    def _read(self, adapter: Vector, batch: Sequence[Entry]) -> tuple[Tensor, Tensor]:
         """The states [ΣT, width] before the entries' tokens, and the attention [B, n, S]."""
-        network = self._network
-        with torch.autocast(network.device.type, torch.bfloat16, enabled=self._half):
-            decoded = network.forward(
-                [e.source.tolist() for e in batch], [e.inputs.tolist() for e in batch], adapter
-            )
+        decoded = self._network.forward(
+            [e.source.tolist() for e in batch], [e.inputs.tolist() for e in batch], adapter.parts
+        )
         rows = np.repeat(np.arange(len(batch)), [len(entry.places) for entry in batch])
         states = decoded.states[rows, np.concatenate([entry.places for entry in batch])]
-        return states.float(), decoded.attention[aligning_layer(network.shape)].detach().mean(dim=1)
-
-    def _everything(self, states: Tensor, sizes: list[int]) -> Iterator[Tensor]:
-        """Each entry's rough scores of the whole vocabulary. A few entries at a time stay in the processor's cache."""
-        first = 0
-        for start in range(0, len(sizes), 4):
-            some = sizes[start : start + 4]
-            rows, first = states[first : first + sum(some)], first + sum(some)
-            for own in (rows.to(self._rough.dtype) @ self._rough.T).split(some):
-                yield own + self._bias
+        return states, decoded.attention[aligning_layer(self._network.shape)].detach().mean(dim=1)
 
     def _candidates(self, entry: Entry, logits: Tensor) -> Tensor:
         if len(entry.candidates):
             return self._network.tensor(entry.candidates)
-        return (
-            logits.scatter_(1, self._network.tensor(entry.tokens)[:, None], torch.inf)
-            .topk(CANDIDATES)
-            .indices
-        )
+        logged = self._network.tensor(entry.tokens)[:, None]
+        return logits.scatter_(1, logged, torch.inf).topk(CANDIDATES).indices
 
     def _scores(self, states: Tensor, candidates: Tensor) -> Tensor:
         return (self._rows[candidates] @ states[:, :, None])[:, :, 0] + self._bias[candidates]
+
+    def _aligned(self, entry: Entry, attention: Tensor) -> Ids:
+        """The instruction and the end token draw much attention, and translate nothing."""
+        first = len(self.reader.direction.instruction)
+        words = entry.source[first:-1] if len(entry.source) > first + 1 else entry.source[-1:]
+        places: Ids = attention[entry.places, first : first + len(words)].argmax(dim=-1).numpy(force=True)
+        return words[places]

@@ -11,97 +11,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 from bipcat_server.models.inputs import Floats, Ids
-from bipcat_server.retraining.entries import GROUPS, HELD_OUT, USUAL, Entry
+from bipcat_server.models.vocabulary import Vocabulary
+from bipcat_server.retraining.entries import HELD_OUT, USUAL, Entry
+from bipcat_server.retraining.features import HASHED, REGRESSED, SIZE, SURPLUS, USAGE, Features
 
-_SIZE = 1 << 19
-"""Features are hashed to this many, and the figures of `_confidence` come after them."""
-
-_FIGURES = 9
-_MOST_FITTED = 100_000
+_FOLDS = 3
+_MOST_FITTED = 30_000
 _PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)
-_FLATTENING = 0.9
-# For the token alone, with the source token that it translates, after the token before it, and with both.
-_REGRESSED = np.array([3.5, 5.0, 1.5, 0.0])[:, None, None]
-_COUNTED = np.array([0.25, 0.5, 0.25, 0.25])[:, None, None]
-_COUNTS_WORTH = 2.0
-_FAVOUR = 8.0
-_SOURCE_WORDS, _SOURCE_PAIRS = 1.5, 1.0
-_TOKEN_WORTH = 0.5
-
-
-def _hashed(kind: int, first: Ids | int, second: Ids) -> Ids:
-    mixed = ((first * 1_000_003 + second) * 8 + kind).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return ((mixed >> np.uint64(40)) % np.uint64(_SIZE)).astype(np.int64)
-
-
-def _lexical(entry: Entry) -> Ids:
-    """[4, T, K]"""
-    aligned, before = entry.aligned[:, None], entry.inputs[entry.places, None]
-    contexts = (0 * aligned, aligned, before, aligned * 100_003 + before)
-    return np.stack([_hashed(kind, context, entry.candidates) for kind, context in enumerate(contexts)])
-
-
-def _confidence(entry: Entry) -> list[float]:
-    own, size = entry.frozen[:, 0], len(entry.places)
-    entropy = -(np.exp(entry.frozen) * entry.frozen).sum(axis=1)
-    return [
-        *(3 * float(each.mean()) for each in (np.exp(own), np.exp(2 * own), entropy.clip(max=2))),
-        float(own.clip(min=-10).mean()),
-        float(own.clip(min=-10).min() / 5),
-        3 / size,
-        float(np.log(len(entry.inputs) / len(entry.source))),
-        size / len(entry.inputs),
-        float(entry.sampled),
-    ]
-
-
-def _features(entries: Sequence[Entry]) -> Any:
-    """A sparse row for each entry."""
-    columns, values = [], []
-    for entry in entries:
-        # How the logged token's probability would move with each candidate's score.
-        shares = softmax(_FLATTENING * entry.frozen, axis=1)
-        slopes = shares[:, :1] * ((np.arange(shares.shape[1]) == 0) - shares)
-        felt = (np.abs(slopes) > 0.002) & (_REGRESSED > 0)
-        source = entry.source
-        parts = (
-            (_lexical(entry)[felt], (_REGRESSED * slopes)[felt] / len(slopes)),
-            (_hashed(4, 0, source), np.full(len(source), _SOURCE_WORDS / len(source))),
-            (_hashed(5, source[:-1], source[1:]), np.full(len(source) - 1, _SOURCE_PAIRS / len(source))),
-            (_SIZE + np.arange(_FIGURES), np.array(_confidence(entry))),
-        )
-        columns.append(np.concatenate([part[0] for part in parts]))
-        values.append(np.concatenate([part[1] for part in parts]))
-    starts = np.cumsum([0, *map(len, columns)])
-    rows = sparse.csr_array(
-        (np.concatenate(values), np.concatenate(columns), starts), (len(entries), _SIZE + _FIGURES)
-    )
-    rows.sum_duplicates()
-    return rows
+_FAVOUR, _MOST_FAVOUR = 16.0, 4.5
+_PRIOR_COUNT = 2.0
+_REGRESSED_WORTH, _COUNTED_WORTH = 0.5, 0.9
 
 
 class Predictor:
-    """One model for each group of sources, fitted on the others but the held-out one."""
-
-    def __init__(self, shards: Iterable[Sequence[Entry]], pause: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        shards: Iterable[Sequence[Entry]],
+        vocabulary: Vocabulary,
+        pause: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._features, self._counts = Features(vocabulary), _Counts()
         rows, facts = [], list[tuple[float, int, int]]()
-        counts = np.zeros((GROUPS, 2, _SIZE), np.float32)
         for shard in shards:
-            entries = [entry for entry in shard if entry.rated and entry.group != HELD_OUT]
+            entries = [entry for entry in shard if entry.rated]
             for entry in entries:
                 pause()
-                _count(entry, counts[entry.group])
+                self._counts.add(entry, self._features.choices(entry))
             if entries and len(facts) < _MOST_FITTED:
-                rows.append(_features(entries))
-                facts += [(entry.reward, entry.group, len(entry.places)) for entry in entries]
-        rewards, groups, sizes = map(np.array, zip(*facts, strict=True))
-        features = sparse.vstack(rows, "csr")
-        used = np.unique(features.indices)
-        features, weights = features[:, used], np.sqrt(sizes / sizes.mean())
+                rows.append(self._features.rows(entries))
+                facts += [(entry.reward, entry.group % _FOLDS, len(entry.places)) for entry in entries]
+        rewards, folds, sizes = map(np.array, zip(*facts, strict=True))
+        features, weights = sparse.vstack(rows, "csr"), np.sqrt(sizes / sizes.mean())
+        del rows
+        features = features[:, (used := np.unique(features.indices))]
 
         def fit(penalty: float, chosen: NDArray[np.bool_]) -> Any:
             pause()
@@ -110,41 +55,60 @@ class Predictor:
                 features[chosen], rewards[chosen], weights[chosen]
             )
 
-        def error(penalty: float) -> float:
-            halves = groups % 2 == 0, groups % 2 == 1
-            misses = (fit(penalty, ~half).predict(features)[half] - rewards[half] for half in halves)
-            return float(np.square(np.concatenate(list(misses))).sum())
+        def error(ridges: list[Any]) -> float:
+            guesses = np.choose(folds, [ridge.predict(features) for ridge in ridges])
+            return float(np.square(guesses - rewards).sum())
 
-        penalty = min(_PENALTIES, key=error)  # noisier ratings are believed less
-        self._weights, self._intercepts = np.zeros((GROUPS, _SIZE + _FIGURES), np.float32), np.zeros(GROUPS)
-        for group in range(GROUPS):
-            ridge = fit(penalty, groups != group)
-            self._weights[group, used], self._intercepts[group] = ridge.coef_, ridge.intercept_
-        others = (counts.sum(axis=0) - counts).clip(min=0) + 1
-        self._usage = np.log(others[:, 0] / others[:, 1])
+        tried = ([fit(penalty, folds != fold) for fold in range(_FOLDS)] for penalty in _PENALTIES)
+        ridges = min(tried, key=error)  # noisier ratings are believed less
+        ridges.append(fit(ridges[0].alpha, folds >= 0))
+        self._weights = np.zeros((len(ridges), SIZE), np.float32)
+        """Fitted without each fold, and lastly on all."""
+        self._weights[:, used] = [ridge.coef_ for ridge in ridges]
+        self._intercepts = [ridge.intercept_ for ridge in ridges]
 
     def worths(self, entries: Sequence[Entry]) -> list[Floats]:
-        """For each entry, δ̂ [T, K] of each candidate. Down the first column it is that of the logged output."""
-        features, found = _features(entries), []
+        """For each entry, δ̂ [T, K] of each candidate. Down the first column it is that of the logged output.
+
+        That is predicted out of fold. How much better a rival is, is told from the whole log: a rare word's few
+        ratings are all that is known of it.
+        """
+        features, found = self._features.rows(entries), []
         for row, entry in enumerate(entries):
-            weights, span = self._weights[entry.group], slice(*features.indptr[row : row + 2])
-            logged = features.data[span] @ weights[features.indices[span]] + self._intercepts[entry.group]
-            lexical = _lexical(entry)
-            merit = (
-                _REGRESSED * weights[lexical] + _COUNTS_WORTH * _COUNTED * self._usage[entry.group][lexical]
-            ).sum(axis=0)
-            found.append((logged + _TOKEN_WORTH * (merit - merit[:, :1])).astype(np.float32))
+            fold = -1 if entry.group == HELD_OUT else entry.group % _FOLDS
+            span, choices = slice(*features.indptr[row : row + 2]), self._features.choices(entry)
+            logged = (
+                features.data[span] @ self._weights[fold, features.indices[span]] + self._intercepts[fold]
+            )
+            merit = _REGRESSED_WORTH * (REGRESSED * self._weights[-1, choices]).sum(axis=0)
+            merit += _COUNTED_WORTH * self._counts.merit(choices)
+            found.append((logged + merit - merit[:, :1]).astype(np.float32))
         return found
 
 
-def _count(entry: Entry, counts: Floats) -> None:
+class _Counts:
     """How often each choice stands in well-rated outputs, and how often the model would have made it there.
 
     Regression gives little credit to a token that is right in all of an output's good company. This does.
     """
-    lexical, weight = (
-        _lexical(entry),
-        np.exp(min(_FAVOUR * (entry.reward - USUAL), 2.5) - 0.7, dtype=np.float32),
-    )
-    np.add.at(counts[0], lexical[:, :, 0].ravel(), weight)
-    np.add.at(counts[1], lexical.ravel(), np.tile(weight * np.exp(entry.frozen).ravel(), len(lexical)))
+
+    def __init__(self) -> None:
+        self._made, self._expected = np.zeros((2, HASHED))
+        self._tokens, self._weight = 0, 0.0
+
+    def add(self, entry: Entry, choices: Ids) -> None:
+        weight = np.exp(min(_FAVOUR * (entry.reward - USUAL), _MOST_FAVOUR))
+        np.add.at(self._made, choices[:, :, 0].ravel(), weight)
+        np.add.at(
+            self._expected, choices.ravel(), np.tile(weight * np.exp(entry.frozen).ravel(), len(choices))
+        )
+        self._tokens += len(entry.places)
+        self._weight += weight * len(entry.places)
+
+    def merit(self, choices: Ids) -> Floats:
+        made, expected = (
+            each[choices] * self._tokens / self._weight for each in (self._made, self._expected)
+        )
+        surplus = np.log((made + _PRIOR_COUNT) / (expected + _PRIOR_COUNT))
+        merit: Floats = (SURPLUS * surplus + USAGE * np.log1p(made)).sum(axis=0, dtype=np.float32)
+        return merit

@@ -1,10 +1,11 @@
 """Retraining under torchrun. The server lays the work out, these processes do it, and the server judges it."""
 
 import os
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
+import numpy as np
 import torch
 from torch import distributed
 
@@ -14,11 +15,11 @@ from bipcat_server.learning.reading import Reader
 from bipcat_server.models import download
 from bipcat_server.models.model import Device, Model
 from bipcat_server.retraining import objectives
-from bipcat_server.retraining.crew import Crew
+from bipcat_server.retraining.crew import Crew, receive, send
 from bipcat_server.retraining.job import Job
 from bipcat_server.retraining.passes import Passes
 from bipcat_server.store import profiles
-from bipcat_server.store.work import Workbench, gone
+from bipcat_server.store.work import Workbench
 
 
 def lead(name: str, objective: str, show: Callable[[Retraining], None]) -> None:
@@ -26,29 +27,35 @@ def lead(name: str, objective: str, show: Callable[[Retraining], None]) -> None:
     with bipcat.connect() as server, _group():
         profile = server.stored_profile(name)
         profile.lay_out_retraining()
-        told = [profile.model.name, profile.model.revision, profile.source_language, profile.target_language]
-        distributed.broadcast_object_list(told, src=0)
-        crew, bench = _crew(*told), Workbench(profiles.folder_of(name))
+        told = {
+            "model": profile.model.name,
+            "revision": profile.model.revision,
+            "source": profile.source_language,
+            "target": profile.target_language,
+        }
+        for rank in range(1, distributed.get_world_size()):
+            send({key: np.frombuffer(text.encode(), np.uint8) for key, text in told.items()}, rank)
+        crew, bench = _crew(**told), Workbench(profiles.folder_of(name))
         with bench.occupied():
-            if bench.work is None:
-                raise gone()
-            for news in Job(bench.work, chosen, crew).learn():
+            # If there is no work, the server's verdict says why.
+            for news in Job(bench.work, chosen, crew).learn() if bench.work else ():
                 show(news)
         crew.dismiss()
 
 
 def follow() -> None:
     with _group():
-        told: list[Any] = [None] * 4
-        distributed.broadcast_object_list(told, src=0)
-        _crew(*told).follow()
+        _crew(**{key: text.tobytes().decode() for key, text in receive(0).items()}).follow()
 
 
 @contextmanager
 def _group() -> Iterator[None]:
-    distributed.init_process_group(
-        "gloo"
-    )  # what passes between the processes is in main memory, even with GPUs
+    """Gloo serves GPUs too, since what passes between the processes is in main memory."""
+    if os.environ.get("LOCAL_WORLD_SIZE") == os.environ["WORLD_SIZE"]:
+        # It would listen on the machine's own address, where others could reach the client's text.
+        loopback = next(name for _, name in socket.if_nameindex() if name.lower().startswith("lo"))
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", loopback)
+    distributed.init_process_group("gloo")
     try:
         yield
     except RuntimeError as error:

@@ -9,14 +9,12 @@ import numpy as np
 import torch
 
 from bipcat import Conflict
-from bipcat_server.learning.state import State, adapter_layout
-from bipcat_server.learning.vectors import NotFinite, Vector
+from bipcat_server.learning.vectors import NotFinite
 from bipcat_server.models.inputs import Floats
 from bipcat_server.retraining.crew import Crew
 from bipcat_server.retraining.entries import Entry, unpack
 from bipcat_server.retraining.layout import SHARD, Plan
 from bipcat_server.retraining.objectives import Objective
-from bipcat_server.retraining.passes import Weighted
 from bipcat_server.store.checkpoints import Arrays
 from bipcat_server.store.work import Work
 
@@ -48,7 +46,7 @@ def train(work: Work, plan: Plan, objective: Objective, crew: Crew) -> Iterator[
     """Yields the share that is done. It goes on from the last shard that was saved, to the same result."""
     name, shards = objective.key, plan.shards("learn")
     fresh = {"adapter": plan.adapter, "table": work["predicted"]["table"], "done": np.zeros(2, np.int64)}
-    saved = reached = work[name] if name in work else fresh  # noqa: SIM401
+    saved = reached = work.get(name) or fresh
     due = time.monotonic() + _SAVE_SECONDS
     try:
         for number in range(reached["done"][0], len(shards)):
@@ -70,7 +68,8 @@ def train(work: Work, plan: Plan, objective: Objective, crew: Crew) -> Iterator[
 
 
 def is_finished(work: Work, objective: Objective) -> bool:
-    return objective.key in work and bool(work[objective.key]["done"][0] == Plan.of(work).learn)
+    trained = work.get(objective.key)
+    return trained is not None and bool(trained["done"][0] == Plan.of(work).learn)
 
 
 def not_finite() -> Conflict:
@@ -83,25 +82,21 @@ def _shard(
     """Changes `arrays`: the adapter, its moments, the table, and the counts of shards and rows done."""
     reader, table, (number, first) = crew.passes.reader, arrays["table"], arrays["done"]
     rows = first - 1 + np.cumsum([entry.rated for entry in entries])
-    pulls = slopes(objective, table)
+    rated = np.array([entry.rated for entry in entries])
+    pulls = np.tile(np.array(_CONFIRMED, np.float32), (len(entries), 1))
+    pulls[rated] = 0, 0, -objective.anchor, 0
+    pulls[rated, :2] = slopes(objective, table)[rows[rated]]
+    # An entry's figures are means over its tokens, so unweighted, the shortest entries would make most of the noise.
+    pulls *= np.sqrt([[len(entry.places)] for entry in entries])
     size = min(max(shards * SHARD // _STEPS, _LEAST_STEP), SHARD)
     steps = np.array_split(np.arange(len(entries)), -(-len(entries) // size))
     random.Random(int(number)).shuffle(steps)
     for done, step in enumerate(steps):
-        lessons = [
-            Weighted(
-                entries[i],
-                (*pulls[rows[i]].tolist(), -objective.anchor, 0) if entries[i].rated else _CONFIRMED,
-            )
-            for i in step
-        ]
-        gradient, figures = crew.climb(arrays["adapter"], lessons)
+        gradient, figures = crew.climb(arrays["adapter"], [entries[i] for i in step], pulls[step])
         if not np.isfinite(figures).all():
             raise NotFinite
-        rated = [entries[i].rated for i in step]
-        table[rows[step][rated], 1::2] = figures[rated, :2]
-        shape, device = reader.network.shape, reader.network.device
-        vector = Vector(State(shape, 0, arrays), "adapter", adapter_layout(shape), device)
+        table[rows[step][rated[step]], 1::2] = figures[rated[step], :2]
+        vector = crew.passes.vector(arrays)
         vector.flat.grad = reader.network.tensor(gradient) / -size
         # The rate falls to nothing over the second half, which averages the steps' noise away.
         left = 1 - (number + done / len(steps)) / shards

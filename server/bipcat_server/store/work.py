@@ -39,6 +39,9 @@ class Work:
         with self._open() as files:
             return safetensors.numpy.load(files[name])
 
+    def get(self, name: str) -> Arrays | None:
+        return self[name] if name in self else None  # noqa: SIM401
+
     def __setitem__(self, name: str, arrays: Arrays) -> None:
         data = safetensors.numpy.save(arrays)
         with self._open() as files:
