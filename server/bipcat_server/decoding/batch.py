@@ -15,12 +15,19 @@ from bipcat_server.decoding.segment import Segment
 from bipcat_server.decoding.source import Source
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Network, Steps
+from bipcat_server.models.shape import Shape
 from bipcat_server.models.vocabulary import Tokens
 
-_BATCH_TOKENS = 1300
-"""Of source, with padding. Larger batches are a little faster, but each token's caches take about 100 kB."""
+_BATCH_BYTES = 230e6
+"""Each step reads all the weights, so larger batches are faster. Two must fit within the server's memory."""
 
-_BATCH_SIZE = 48
+_PART_BYTES = 2e6
+"""For a part's remembered tokens, and its rows of the output layer."""
+
+_CACHED = 3.4
+"""Positions in the caches for each token of the source: its own, a longer target's, and holes left by growing."""
+
+_BATCH_SIZE = 96
 
 _Translations = list[tuple[int, Content]]
 
@@ -33,7 +40,7 @@ def translate(
     direction: Direction, sources: Sequence[Source], policy: Policy, pause: Callable[[], None] = lambda: None
 ) -> Iterator[_Translations]:
     """Each source's index and translation, a batch at a time. `pause` is called between steps."""
-    batches, abandoned = list(_batches(sources, policy)), Event()
+    batches, abandoned = list(_batches(direction.model.shape, sources, policy)), Event()
     network, lanes = direction.model.network.lanes() if len(batches) > 1 else (direction.model.network, 1)
 
     def between_steps() -> None:
@@ -68,16 +75,21 @@ def _targets(network: Network, segments: list[Segment], pause: Callable[[], None
     return [segment.render(empty, list(segment.words(empty))).content for segment in segments]
 
 
-def _batches(sources: Sequence[Source], policy: Policy) -> Iterator[list[int]]:
-    """Sources of one adapter and of like length, so that little is padded."""
+def _batches(shape: Shape, sources: Sequence[Source], policy: Policy) -> Iterator[list[int]]:
+    """Sources of the same adapters and of like length, so that little is padded.
+
+    The longest come first, so that no lane is left waiting for a slow batch at the end.
+    """
     longest = [max((len(part.tokens) for part in source.parts), default=0) for source in sources]
-    adapters = [id(policy.adapter(source.parts[0])) if source.parts else 0 for source in sources]
+    adapters = [sorted({id(policy.adapter(part)) for part in source.parts}) for source in sources]
+    token_bytes = _CACHED * 2 * shape.decoder_layers * shape.heads * shape.head_width * 4
     batch: list[int] = []
     parts = 0
-    for index in sorted(range(len(sources)), key=lambda index: (adapters[index], longest[index])):
+    for index in sorted(range(len(sources)), key=lambda index: (adapters[index], -longest[index])):
         parts += len(sources[index].parts)
-        full = parts > _BATCH_SIZE or parts * longest[index] > _BATCH_TOKENS
-        if batch and (full or adapters[index] != adapters[batch[0]]):
+        first = batch[0] if batch else index
+        full = parts > _BATCH_SIZE or parts * (_PART_BYTES + longest[first] * token_bytes) > _BATCH_BYTES
+        if batch and (full or adapters[index] != adapters[first]):
             yield batch
             batch, parts = [], len(sources[index].parts)
         batch.append(index)
