@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -76,6 +77,24 @@ def test_a_letter_that_leaves_the_suggestion_finds_its_piece_without_a_pass():
     assert not complete(segment).startswith(prefix.text)
     before = passes(segment)
     assert next(segment.words(prefix, pieces=True)).text
+    assert passes(segment) == before
+
+
+@pytest.mark.parametrize(("source", "reference"), REFERENCES.items())
+def test_foreseeing_changes_no_suggestion_even_if_it_is_cut_short(source, reference):
+    ready, plain, chance = open_segment(source), open_segment(source), random.Random(2)
+    for size in sorted(chance.sample(range(len(reference)), 3)):
+        assert list(ready.words(Content(reference[:size]))) == list(plain.words(Content(reference[:size])))
+        list(islice(ready.foresee(), chance.randrange(1, 40)))
+
+
+def test_a_likely_deviation_is_foreseen():
+    segment = open_segment(SENTENCES[4])
+    prefix = Content(open_segment(SENTENCES[4]).alternatives(Content("Le "), 2)[1] + " ")
+    complete(segment, "Le ")
+    list(segment.foresee())
+    before = passes(segment)
+    assert next(segment.words(Content("Le ") + prefix)).text
     assert passes(segment) == before
 
 

@@ -1,6 +1,7 @@
 """Suggestions and ratings through the client, a real socket and the real model."""
 
 import math
+from functools import partial
 from queue import SimpleQueue
 
 import pytest
@@ -145,6 +146,22 @@ def test_a_translation_that_is_read_over_is_known_before_it_is_confirmed(monkeyp
     sessions.wake()
     assert heard.get(timeout=60) == Content("Si " + last.text)
     sessions.stop()
+    journal.log.close()
+
+
+def test_a_pause_is_used_once_and_only_until_there_is_better_work(monkeypatch):
+    monkeypatch.setattr("bipcat_server.service.session._PAUSE", 0)
+    monkeypatch.setattr("bipcat_server.service.session._READING_OVER", math.inf)
+    journal = Journal(None, Identity("", "en", "fr", t5().info, Settings()))
+    session = Session(
+        Profile(journal), Learner(t5().direction("en", "fr"), journal), bipcat.Pair(SOURCE, ""), []
+    )
+    for interrupted in (True, False):
+        list(session.complete(Content("Si "), lambda: False))
+        before = session._passes()
+        assert session.due < math.inf
+        session.foresee(partial(bool, interrupted))
+        assert (session._passes() == before, session.due) == (interrupted, math.inf)
     journal.log.close()
 
 

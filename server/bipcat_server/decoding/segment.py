@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from bipcat import Content
 from bipcat_server.decoding.decoder import Decoder
+from bipcat_server.decoding.deviations import foresee
 from bipcat_server.decoding.division import Division, Typed
 from bipcat_server.decoding.literals import STAND_IN
 from bipcat_server.decoding.placement import Layout
@@ -46,6 +47,7 @@ class Segment:
         self._division = Division(self.source, self.decoders)
         self._last_read: tuple[Content, Typed] | None = None
         self._renderer: Renderer | None = None
+        self._suggested: tuple[Decoder, Tokens, int] | None = None
 
     def words(
         self, prefix: Content, sampling: Sampling | None = None, pieces: bool = False
@@ -71,6 +73,10 @@ class Segment:
                 word.part, word.path, self._onward(decoder, word.path, (first,), sampling), 0
             )
         yield from self._from_part(word.part + 1, None, sampling)
+
+    def foresee(self) -> Iterator[None]:
+        """Prepares the likeliest deviations from the last continuation, until the caller stops reading."""
+        return foresee(*self._suggested) if self._suggested else iter(())
 
     def render(self, prefix: Content, words: Sequence[Decoded]) -> Rendered:
         """Any leading run of a continuation's words. A longer run's rendering starts with a shorter one's."""
@@ -103,6 +109,13 @@ class Segment:
                 break
         self.decoders[part].rest()
         return list(found)
+
+    def rivals(self, word: Decoded) -> Iterator[Decoded]:
+        """The words that could stand in this one's place, likeliest first. They keep what was typed of it."""
+        whole = self._vocabulary.text(word.path)[len(self._vocabulary.text(word.before)) :]
+        typed = whole.rstrip().removesuffix(word.text.rstrip())
+        for rival in self._candidates(word.part, word.before, typed or " "):
+            yield rival if typed else rival._replace(text=" " + rival.text)
 
     def reject(self, word: Decoded) -> None:
         """From now on, another word is suggested in this one's place."""
@@ -148,6 +161,8 @@ class Segment:
                         yield word
             finally:
                 decoder.rest(reached, None if typed is None else len(path))
+            if typed is not None:
+                self._suggested = decoder, reached, len(path)
             typed, pieces = None, False
 
     def _greedy(

@@ -28,6 +28,9 @@ from bipcat_server.store.events import Rating
 
 _OFFERS_KEPT = 256
 _PASSES_A_MESSAGE = 8
+_PAUSE = 0.03
+"""No person reads a suggestion and deviates within so many seconds, but a program may."""
+
 _READING_OVER = 0.4
 """After this many seconds without a request, the translator may be about to confirm."""
 
@@ -71,6 +74,8 @@ class Session:
         self._last_rating = 0
         self._likely: tuple[Content, float] | None = None
         """The whole of the last suggestion, with its prefix, and when it was made."""
+        self._pause = math.inf
+        """When the wait after the last suggestion becomes a pause. Whatever wants the lock ends it."""
 
     @property
     def _settings(self) -> Settings:
@@ -102,9 +107,21 @@ class Session:
                 self._prepared = self._policy
 
     @property
-    def read_over_at(self) -> float:
-        """When it is time to `anticipate`."""
-        return likely[1] + _READING_OVER if (likely := self._likely) else math.inf
+    def due(self) -> float:
+        """When it is next time to `foresee` or `anticipate`."""
+        return min(self._pause, likely[1] + _READING_OVER if (likely := self._likely) else math.inf)
+
+    def foresee(self, interrupted: Callable[[], bool]) -> None:
+        """Prepares the likeliest deviations, unless or until there is better work."""
+        if (pause := self._pause) <= time.monotonic():
+            with self._lock:
+                try:
+                    for _ in self._segment.foresee():
+                        late = time.monotonic() > pause + _READING_OVER
+                        if late or self._pause != pause or self._learner.busy or interrupted():
+                            break
+                finally:
+                    self._pause = math.inf
 
     def anticipate(self) -> None:
         """Reads the translation as it stands, so that its keys are ready if it is confirmed."""
@@ -119,7 +136,7 @@ class Session:
     ) -> Iterator[Suggestion]:
         """The first word at once, or its pieces, then ever longer suggestions, until a newer request comes."""
         self._newest = request = next(self._requests)
-        self.profile.steering.guided, self._likely = False, None
+        self.profile.steering.guided, self._likely, self._pause = False, None, math.inf
         words: list[Decoded] = []
         more: Iterator[Decoded] | None = None
         memory = None
@@ -135,6 +152,8 @@ class Session:
                 if offer is None:
                     return
                 suggestion = self._keep(offer)
+                if suggestion.final and offer.judged:
+                    self._pause = time.monotonic() + _PAUSE
                 if suggestion.final and len(self._source.parts) <= _PARTS_ANTICIPATED:
                     self._likely = prefix + suggestion.content, time.monotonic()
             yield suggestion
@@ -143,7 +162,7 @@ class Session:
 
     def guide(self, prefix: Content) -> Suggestion:
         """The partial translation that waits for a rating."""
-        self.profile.steering.guided = True
+        self.profile.steering.guided, self._pause = True, math.inf
         with self._lock:
             self._start()
             if not self._segment.decoders:  # nothing to translate, so nothing to ask
@@ -172,6 +191,7 @@ class Session:
 
     def rate(self, feedback_id: str, suggestion_id: str, reward: float) -> None:
         made: list[Offer] = []
+        self._pause = math.inf
 
         def rating() -> Rating:
             self._refresh()  # under the journal's lock, so that text forgotten a moment ago is not logged again
@@ -200,6 +220,7 @@ class Session:
 
     def retracted(self, feedback_id: str) -> None:
         """What a rating that is taken back had rejected may be suggested again."""
+        self._pause = math.inf
         with self._lock:
             if feedback_id in self._rejections:
                 del self._rejections[feedback_id]
@@ -212,7 +233,7 @@ class Session:
 
     def close(self) -> None:
         self._newest = 0
-        self._closed = True
+        self._closed, self._pause = True, math.inf
         if self.started and self._guided is None:
             self.profile.steering.segment_done(
                 self._settings.prompts_per_segment, len(self._prompts.asked), self._prompts.answered

@@ -1,4 +1,4 @@
-"""The open segments, and the thread that prepares their first suggestions in idle time."""
+"""The open segments, and the thread that prepares their suggestions in idle time."""
 
 import math
 import time
@@ -75,12 +75,12 @@ class Sessions:
 
     def _prepare(self) -> None:
         while not self._stopped:
-            due = min((session.read_over_at for session in self._latest()), default=math.inf)
+            due = min((session.due for session in self._latest()), default=math.inf)
             if self._work.wait(due - time.monotonic() if due < math.inf else None):
                 self._work.clear()
                 self._each_latest(self._finish)
             else:
-                self._each_latest(self._anticipate)
+                self._each_latest(self._use_pause)
 
     def _latest(self) -> list[Session]:
         with self._lock:
@@ -93,9 +93,11 @@ class Sessions:
             except Exception as error:  # the same will happen to the keystroke, which can report it
                 log_failure("preparing a segment", error)
 
-    def _anticipate(self, session: Session) -> None:
-        self._priority.pause()
-        session.anticipate()
+    def _use_pause(self, session: Session) -> None:
+        if session.due <= time.monotonic():
+            session.foresee(interrupted=lambda: self._work.is_set() or self._priority.keystrokes > 0)
+            self._priority.pause()
+            session.anticipate()
 
     def _finish(self, session: Session) -> None:
         while session.stale and not self._stopped:
