@@ -1,6 +1,5 @@
 """The command line, the server's memory, and the time from launch to a first suggestion."""
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -10,10 +9,9 @@ from pathlib import Path
 from statistics import median
 
 import bipcat
-from bipcat import local
 from bipcat_server.models import download
 from tests.benchmarks.speed.peer import LANGUAGES
-from tests.benchmarks.speed.tables import ms, row, table, timed, versus
+from tests.benchmarks.speed.tables import ms, peak_memory, row, table, timed, versus
 from tests.support import MODEL, stop_server
 
 OURS = """
@@ -52,7 +50,7 @@ def run(text, options):
     common = "--profile", "commands", "--from", "en", "--to", options.to, "--model", MODEL
     pairs = iter(text.fresh[1:])
     table("Command, with the server running", "Segments", "Until it returns", "Until the adapter has learned")
-    with tempfile.TemporaryDirectory() as name, bipcat.connect() as server:
+    with peak_memory("these commands"), tempfile.TemporaryDirectory() as name, bipcat.connect() as server:
         folder, profile = Path(name), server.profile("commands", "en", options.to, model=MODEL)
         for size in (1, options.used):
             file = written(folder / "pairs.tsv", (f"{p.source}\t{p.target}" for p in islice(pairs, size)))
@@ -66,9 +64,6 @@ def run(text, options):
                 ms(command("translate", file, "-o", folder / "out.txt", *common)),
                 "",
             )
-    if (status := Path(f"/proc/{local.running().pid}/status")).exists():
-        peak = int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) * 1024
-        print(f"\nThe server's peak memory so far, with one profile at a time, was {peak / 1e6:,.0f} MB.")
 
     source, ours, theirs = text.fresh[0].source, [], []
     for _ in range(3):

@@ -6,7 +6,7 @@ Each row takes the peer's better number of threads, and each request the faster 
 import os
 import time
 from contextlib import contextmanager
-from itertools import islice, pairwise, product
+from itertools import accumulate, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 import bipcat
 from bipcat_desktop.headless.typist import score_words
 from tests.benchmarks.speed.peer import Peer, peers
-from tests.benchmarks.speed.tables import SETTLE_SECONDS, row, table, timed, versus
+from tests.benchmarks.speed.tables import SETTLE_SECONDS, peak_memory, row, table, timed, versus
 from tests.support import MODEL
 
 READING_SECONDS = 0.8  # far less than a translator spends on a segment
@@ -79,6 +79,17 @@ def deviations(profile, pair, pause=0.0):
     return watch.requests[1:]
 
 
+def letters(profile, pair):
+    """As in the editor, each letter that leaves the grey text is a request."""
+    with profile.segment(pair.source) as segment:
+        watch = Stopwatch(segment, pair.source)
+        predicted = watch.suggest("").text
+        for typed in accumulate(pair.target):
+            if not predicted.startswith(typed):
+                predicted = typed + watch.suggest(typed).text
+    return watch.requests[1:]
+
+
 def compare(label, requests, options):
     for column, what in enumerate(("first word", "whole") if requests else ()):
         ours = np.percentile([request[2 + column] for request in requests], [50, 95])
@@ -101,12 +112,15 @@ def typing(text, options):
                 time.sleep(SETTLE_SECONDS)
                 for request in made:
                     peer.times(*request[:2])
+        time.sleep(SETTLE_SECONDS)
+        spelled = [request for pair in pairs[: len(pairs) // 2] for request in letters(profile, pair)]
     table(*HEADINGS)
     compare("After a deviation", requests, options)
     lengths = sorted(len(pair.source.split()) for pair in pairs)
     for least, most in ((lengths[0], lengths[len(pairs) // 3]), (lengths[-1 - len(pairs) // 3], lengths[-1])):
         chosen = [request for request in requests if least <= len(request.source.split()) <= most]
         compare(f"The same, in sources of {least} to {most} words", chosen, options)
+    compare("At each letter that leaves the grey text", spelled, options)
 
 
 def paced(text, options):
@@ -178,13 +192,14 @@ def document(text, options):
     peer, batch = min(settings, key=lambda setting: timed(setting[0].translate, sample, setting[1]))
     theirs, best = timed(peer.translate, sources, batch), f"{peer.name}, batches of {batch}"
     table("A document, both batched", "n", "BipCAT", "Peer", "Ratio", "The peer's best")
-    with used_profile(text, options) as profile:
-        row("A used profile", len(sources), *versus(timed(profile.translate, sources), theirs), best)
-    with bipcat.connect() as server:
-        plain = server.profile(None, "en", options.to, model=MODEL)
-        row(
-            "No profile, as the peer has none",
-            len(sources),
-            *versus(timed(plain.translate, sources), theirs),
-            best,
-        )
+    with peak_memory("the document"):
+        with used_profile(text, options) as profile:
+            row("A used profile", len(sources), *versus(timed(profile.translate, sources), theirs), best)
+        with bipcat.connect() as server:
+            plain = server.profile(None, "en", options.to, model=MODEL)
+            row(
+                "No profile, as the peer has none",
+                len(sources),
+                *versus(timed(plain.translate, sources), theirs),
+                best,
+            )
