@@ -25,13 +25,13 @@ def confirmation(source, target):
     return Confirmation(Content(source), Content(target), "", "", 0, Settings(), True)
 
 
-def suggest(source, *pairs, language="fr"):
+def suggest(source, *pairs, language="fr", prefix=""):
     """From the memory alone."""
     direction = t5().direction("en", language)
     memory = Memory(direction)
     for number, pair in enumerate(pairs, 1):
         memory.add(number, confirmation(*pair))
-    return complete(open_segment(source, direction, Learned(State(t5().shape), memory, len(pairs))))
+    return complete(open_segment(source, direction, Learned(State(t5().shape), memory, len(pairs))), prefix)
 
 
 CAR = ("The car is parked outside.", "La guimbarde est garée dehors.")
@@ -125,6 +125,11 @@ def test_a_step_that_is_not_finite_is_refused():
 def test_a_term_is_written_once_even_if_the_model_looks_at_its_source_again():
     taught = ("Enter your password to continue.", "Saisissez votre sésame pour continuer.")
     assert suggest("A strong password has at least twelve characters.", taught).count("sésame") == 1
+
+
+def test_a_term_does_not_fill_in_for_a_word_that_the_model_is_unsure_of():
+    taught = ("Press the red button.", "Enfoncez le bouton rouge.")
+    assert "Enfoncez" not in suggest("Press Save.", taught, prefix="Appu")
 
 
 def test_unfamiliar_text_gets_a_milder_adapter_alone_and_in_a_batch():

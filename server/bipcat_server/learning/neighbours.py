@@ -39,7 +39,8 @@ class Evidence(NamedTuple):
     due: NDArray[np.bool_]
     """[n, K]: a word of the translator's own, where the model is about to write what it replaced, or has begun it."""
     barred: NDArray[np.bool_]
-    """[n, K]: such a word, or the next, with nothing left in this source to translate; or its middle, unbegun."""
+    """[n, K]: such a word, or the next, with nothing left in this source to translate; such a word while the model
+    translates another; or its middle, unbegun."""
 
 
 def _compare(
@@ -167,6 +168,7 @@ class Neighbourhood:
         replaces = starts & (aligned > 0.7) & (repeats + likely > 0.3) & (present > 0.6) & (behind > -0.1)
         due = own & (replaces | (spelling & (committed > 0) & (present > 0.3)))
         barred = np.where(starts, (own_word + after_own > 0) & (present < 0.5), own & ~spelling)
+        barred |= own & (depth == 0) & (aligned < 0.1)
         for row, column in zip(*np.nonzero(starts & own & ~barred), strict=True):
             barred[row, column] = owners[row]._is_used_up(paths[row], near[row, column])
         return Evidence(tokens, features, due, barred)
