@@ -154,8 +154,8 @@ def test_forgetting_that_a_crash_cut_short_is_finished_at_the_next_start(own_hom
 def spoil_ratings():
     from bipcat_server.learning import objectives
 
-    sound = objectives.actor_loss
-    objectives.actor_loss = lambda *values, **options: sound(*values, **options) * float("inf")
+    sound = objectives.anchor
+    objectives.anchor = lambda *values: sound(*values) * float("inf")
 
 
 def test_an_update_that_is_not_finite_is_left_out_and_learning_goes_on(own_home):

@@ -111,6 +111,20 @@ def test_the_actor_ascends_the_advantage_times_the_log_probability(greedy, advan
     assert (-logits.grad[0]).tolist() == pytest.approx([advantage * weight * sign * 0.75 for sign in (1, -1)])
 
 
+@pytest.mark.parametrize(("sure", "push"), [(0.99, 0.9), (0.5, 0.5), (0.01, 0.01)])
+def test_a_wrong_token_is_pushed_down_as_hard_as_the_model_believes_it(sure, push):
+    logits = torch.tensor([[sure, 1 - sure]]).log().requires_grad_()
+    objectives.verdict_loss(logits.log_softmax(1)[:, 0], -1).backward()
+    assert logits.grad[0].tolist() == pytest.approx([push, -push], abs=0.005)
+
+
+def test_verdicts_settle_where_the_probability_is_that_of_being_right():
+    logits = torch.tensor([[0.8, 0.2]]).log().requires_grad_()
+    chosen = logits.log_softmax(1)[:, 0]
+    (8 * objectives.verdict_loss(chosen, 1) + 2 * objectives.verdict_loss(chosen, -1)).backward()
+    assert logits.grad[0].tolist() == pytest.approx([0, 0], abs=0.01)
+
+
 def test_the_anchor_is_the_divergence_from_the_frozen_model():
     frozen, adapted = torch.tensor([[0.5, 0.5]]).log(), torch.tensor([[0.25, 0.75]]).log()
     assert objectives.anchor(adapted, frozen).item() == pytest.approx(0.5 * log(2) + 0.5 * log(2 / 3))

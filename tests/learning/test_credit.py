@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from bipcat_server.learning.credit import Earlier, Rated, new_tokens, taken_instead
+from bipcat_server.learning.credit import Earlier, Rated, new_tokens, preference, taken_instead
 from bipcat_server.learning.habits import Habits
 
 SOURCE = (1, 2)
@@ -36,6 +36,23 @@ def test_the_difference_of_two_ratings_goes_to_the_difference_of_their_texts():
 
 def test_a_second_opinion_on_the_same_text_counts():
     assert credit((), (5, 6), 0.2, earlier=((), (5, 6), 0.9)) == ([0, 1], 0.2)
+
+
+def test_of_two_texts_that_differ_by_a_word_the_better_is_preferred():
+    old, new = Rated(SOURCE, (4,), (5, 6, 7)), Rated(SOURCE, (4,), (5, 8, 9, 7))
+    assert preference(new, 0.7, 1, Earlier([old], 0.5)) == (new, [2, 3], pytest.approx(0.4))
+    assert preference(new, 0.3, 1, Earlier([old], 0.5)) == (old, [2], pytest.approx(0.4))
+    assert preference(new, 1.0, 30, Earlier([old], 0.0)).margin == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "judged"),
+    [((4,), (5, 6, 7, 8)), ((4,), (8, 9)), ((3,), (5, 8, 7)), ((4,), (5, *range(10, 20)))],
+    ids=["longer", "unrelated", "after another prefix", "far apart"],
+)
+def test_other_pairs_of_texts_give_no_preference(given, judged):
+    earlier = Earlier([Rated(SOURCE, (4,), (5, 6, 7))], 0.5)
+    assert preference(Rated(SOURCE, given, judged), 0.9, 1, earlier) is None
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,35 @@ def test_guided_mode_offers_another_first_word_after_a_low_rating(profile):
     assert (len(shown), last.kept) == (4, 0)
 
 
+@pytest.mark.parametrize("prefix", ["", "L", "Le chat "])
+def test_guided_mode_offers_another_word_however_sure_the_model_was(profile, prefix):
+    profile.configure(log_only=True)
+    with profile.segment("The cat is black.") as segment:
+        texts = []
+        for _ in range(3):
+            texts.append((suggestion := segment.suggest(prefix, Mode.GUIDED)).text)
+            segment.rate(suggestion, 0.0)
+    assert len(set(texts)) == 3
+    assert all(text.split() == [text] for text in texts)
+
+
+def test_a_first_word_that_the_model_is_sure_of_can_be_rated_away(profile):
+    profile.configure(rating_rate=1e-3)
+    source = "We have two children."
+
+    def rate(liked, times):
+        for _ in range(times):
+            with profile.segment(source) as segment:
+                suggestion = segment.suggest(mode=Mode.GUIDED)
+                segment.rate(suggestion, float((suggestion.text == "Nous") == liked))
+            profile.wait_until_learned()
+
+    rate(liked=True, times=6)
+    assert doubts(profile, source)[0] < 0.3
+    rate(liked=False, times=10)
+    assert not profile.translate([source])[0].startswith("Nous")
+
+
 def test_complete_mode_asks_about_the_replacement_of_rejected_words(profile):
     with profile.segment(SOURCE) as segment:
         first = segment.suggest()

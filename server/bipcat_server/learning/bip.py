@@ -21,8 +21,6 @@ Words = Sequence[Decoded]
 _CERTAIN = 0.45
 """In nats. Words with less entropy count as equally sure, so that no jump is seen among them."""
 
-_DRAWS = 8
-
 
 class Buffer(NamedTuple):
     """Ξ, the prefix buffer."""
@@ -58,11 +56,11 @@ class Manner(NamedTuple):
     patience: float = inf
     """After this many low ratings in a row, it asks no more until the end."""
     retries_within: int = 0
-    """Up to this many rejected words are replaced by as many others, before the sample goes on."""
+    """Up to this many rejected words are offered again with one of them replaced, before the sample goes on."""
 
 
 MANNERS = {
-    "default": Manner(last_entropy, TEMPERATURE, patience=3, retries_within=4),
+    "default": Manner(last_entropy, TEMPERATURE, patience=3, retries_within=8),
     "published": Manner(mean_entropy, 1.0, afresh=True),
     "sentence": Manner(mean_entropy, 1.0, patience=0),
 }
@@ -73,7 +71,7 @@ class Samples(Protocol):
         """A partial translation of this many words, or fewer if it ends, that starts with the kept ones."""
 
     def other(self, kept: Words, length: int) -> Words | None:
-        """The same, but one that has not been rated yet, if there is a likely one."""
+        """The last sample again, with the best untried word in place of its least likely one."""
 
 
 def algorithm_1(
@@ -110,7 +108,7 @@ class Sampler:
         self._afresh = manner.afresh
         self._sampling = Sampling(np.random.default_rng(seed), manner.temperature)
         self._words: list[Decoded] = []
-        self._rated: set[str] = set()
+        self._refused: set[str] = set()
         self._more: Iterator[Decoded] | None = None
 
     def __call__(self, kept: Words, length: int) -> Words:
@@ -124,16 +122,21 @@ class Sampler:
         return tuple(self._words)
 
     def other(self, kept: Words, length: int) -> Words | None:
-        for _ in range(_DRAWS):
-            self._more = None
-            if _text(words := self(kept, length)) not in self._rated:
-                return words
+        place = min(range(len(kept), len(self._words)), key=lambda at: _log_probability(self._words[at]))
+        before, refused = self._words[:place], self._words[place]
+        self._refused.add(_text([*before, refused]))
+        for rival in self._segment.rivals(refused):
+            if rival.text.strip() and _text([*before, rival]) not in self._refused:
+                return self([*before, rival], length)
         return None
 
     def rated(self) -> None:
         """The sample so far has had its rating, and the next is drawn anew."""
-        self._rated.add(_text(self._words))
         self._more = None
+
+
+def _log_probability(word: Decoded) -> float:
+    return sum(choice.log_probability for choice in word.choices)
 
 
 def _text(words: Words) -> str:

@@ -9,6 +9,9 @@ from bipcat_server.models.vocabulary import Tokens
 _TAKEN = 3
 """How many tokens of the translator's own continuation are taught in place of rejected ones."""
 
+FEW = 6
+"""A rating that speaks of no more tokens than this says whether they are right."""
+
 
 class Rated(NamedTuple):
     """A rating of one part of a source, in the tokens of the model that learns."""
@@ -23,6 +26,16 @@ class Earlier(NamedTuple):
 
     parts: Sequence[Rated]
     reward: float
+
+
+class Preference(NamedTuple):
+    """The better of two texts that differ by a few tokens."""
+
+    part: Rated
+    places: Sequence[int]
+    """Of the tokens that only it holds."""
+    margin: float
+    """How much more each of them is worth than those of the other text, from 0 to 1."""
 
 
 def span_credit(reward: float, new: int, known: int, known_worth: float) -> float:
@@ -54,6 +67,21 @@ def new_tokens(
     if earlier and not count:  # a second opinion on the same text
         return new_tokens(parts, reward, kept, kept_reward, None)
     return places, span_credit(reward, max(count, 1), known, worth)
+
+
+def preference(part: Rated, reward: float, kept: int, earlier: Earlier) -> Preference | None:
+    """What the two ratings share, such as a hard sentence or a harsh mood, drops out of their difference."""
+    other = _same_source(part, earlier)
+    if not other or other.given != part.given:
+        return None
+    start, edits = len(part.given), SequenceMatcher(None, other.judged, part.judged, False).get_opcodes()
+    changes = [edit for edit in edits if edit[0] != "equal"]
+    theirs = [start + at for _, first, end, _, _ in changes for at in range(first, end)]
+    ours = [start + at for _, _, _, first, end in changes for at in range(first, end)]
+    if len(changes) == len(edits) or not (0 < len(theirs) <= FEW and 0 < len(ours) <= FEW):
+        return None
+    gap = (reward - earlier.reward) * (max(kept, start) + len(other.judged)) / max(len(ours), len(theirs))
+    return Preference(part, ours, min(gap, 1)) if gap > 0 else Preference(other, theirs, min(-gap, 1))
 
 
 def taken_instead(part: Rated, rejected: Earlier) -> range:

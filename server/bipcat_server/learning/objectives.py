@@ -15,6 +15,15 @@ def actor_loss(chosen: Tensor, advantages: Tensor, greedy: bool) -> Tensor:
     return -(advantages * torch.where(greedy & (advantages < 0), chosen.exp(), chosen)).sum()
 
 
+def verdict_loss(chosen: Tensor, weight: float) -> Tensor:
+    """The cross-entropy of "these tokens are right" or, with a weight below 0, of "they are not".
+
+    Unlike Eq. 3, it pushes hardest on an error that the model is sure of, and lets go once that is unlikely.
+    """
+    together = chosen.sum()
+    return -weight * together if weight > 0 else weight * (1.001 - together.exp()).log()
+
+
 def critic_loss(expected: Tensor, credit: float) -> Tensor:
     return (expected - credit).square().mean()
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from bipcat_server.learning import credit, critic, objectives
-from bipcat_server.learning.credit import Earlier, Rated
+from bipcat_server.learning.credit import Earlier, Preference, Rated
 from bipcat_server.learning.reading import Reader
 from bipcat_server.learning.state import State, adapter_layout, weaken
 from bipcat_server.learning.vectors import Vector
@@ -22,8 +22,8 @@ _ANCHOR = 0.02
 _DILUTION = 0.4
 """A rating of n tokens says less about each, so its gradient is divided by this power of n."""
 
-_SETTLING, _SETTLED = 1000, 0.25
-"""The rate falls with the root of the thousands of steps taken, to a quarter, as noise comes to outweigh news."""
+_SETTLING, _SETTLED = 2000, 0.25
+"""The rate falls with the root of the steps taken, to a quarter, as noise comes to outweigh news."""
 
 _FADING = 1e-4
 """The share of the adapter that a full step takes away, so that noise does not add up over the years."""
@@ -34,8 +34,10 @@ _IGNORED = 0.05
 _SURE = log(0.97)
 """A token that was this likely has next to no gradient, so the vocabulary is not scored for it."""
 
-_TAKEN_ADVANTAGE = 0.5
+_TAKEN_ADVANTAGE = _PREFERRED_ADVANTAGE = 0.5
 _PAPER_BETAS, _PAPER_NORM = (0.9, 0.999), 5
+_PAPER_SHARE = 0.1
+"""Of the profile's rate, which by default gives the paper's 1e-5. Unanchored, the whole of it ruins the model."""
 
 
 class _Lesson(NamedTuple):
@@ -47,6 +49,8 @@ class _Lesson(NamedTuple):
     """Those of them that the actor is scored on."""
     taken: Sequence[int] = ()
     """Those that the translator wrote in place of rejected words."""
+    verdict: float | None = None
+    """How surely the moved tokens are right or, below 0, wrong. With none, the critic is the measure."""
 
 
 def learn(reader: Reader, state: State, rating: Rating, earlier: Rating | None) -> Arrays:
@@ -67,7 +71,7 @@ def _published(reader: Reader, state: State, rating: Rating) -> Arrays:
     for vector in (actor, judge):
         torch.nn.utils.clip_grad_norm_(vector.flat, _PAPER_NORM)
     return (
-        actor.stepped(rating.settings.rating_rate, reader.scales, ".published", _PAPER_BETAS)
+        actor.stepped(_PAPER_SHARE * rating.settings.rating_rate, reader.scales, ".published", _PAPER_BETAS)
         | judge.stepped(_CRITIC_RATE, None, ".published", _PAPER_BETAS)
         | {"habits": np.array(habits.with_error(error))}
     )
@@ -78,21 +82,20 @@ def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | Non
     parts = _parts(reader, rating)
     before = Earlier(_parts(reader, earlier), earlier.reward) if earlier else None
     places, worth = credit.new_tokens(parts, rating.reward, rating.kept_tokens, rating.kept_reward, before)
-    rejected = (
-        before if earlier and not earlier.temperature and earlier.reward < earlier.settings.mu else None
-    )
     lessons = [
-        _Lesson(
-            part.source,
-            part.given + part.judged,
-            new,
-            sorted(set(new).difference(sure)),
-            credit.taken_instead(part, rejected) if rejected else (),
-        )
+        _Lesson(part.source, part.given + part.judged, new, sorted(set(new).difference(sure)))
         for part, new, sure in zip(parts, places, _sure(rating, parts), strict=True)
     ]
+    if before and earlier and not earlier.temperature and earlier.reward < earlier.settings.mu:
+        lessons = [
+            lesson._replace(taken=credit.taken_instead(part, before))
+            for lesson, part in zip(lessons, parts, strict=True)
+        ]
+    if len(parts) == 1 and len(places[0]) <= credit.FEW and not lessons[0].taken:
+        better = before and credit.preference(parts[0], rating.reward, rating.kept_tokens, before)
+        lessons = [_with_verdict(lessons[0], worth - state.habits.credit, better)]
     habits = state.habits.after(_confidence(rating), rating.reward, worth)
-    lessons = [lesson for lesson in lessons if lesson.moved or lesson.taken]
+    lessons = [lesson for lesson in lessons if (lesson.moved or lesson.taken) and lesson.verdict != 0]
     if not lessons or habits.trust < _IGNORED:
         return {"habits": np.array(habits)}
     actor, judge, error = _backward(reader, state, rating, lessons, worth, state.habits.credit, _ANCHOR)
@@ -104,6 +107,18 @@ def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | Non
     if changed:
         weaken(changed["adapter"], state.shape, 1 - share * _FADING)
     return changed | judge.stepped(_CRITIC_RATE) | {"habits": np.array(habits.with_error(error))}
+
+
+def _with_verdict(lesson: _Lesson, above_usual: float, better: Preference | None) -> _Lesson:
+    """A critic soon expects an error that the model always makes, so a few tokens are judged without it."""
+    if not better:
+        return lesson._replace(
+            moved=lesson.moved if above_usual > 0 else lesson.credited, verdict=above_usual
+        )
+    target, verdict = better.part.given + better.part.judged, _PREFERRED_ADVANTAGE * better.margin
+    if target == lesson.target:
+        return lesson._replace(verdict=verdict)
+    return _Lesson(lesson.source, target, (), better.places, verdict=verdict)
 
 
 def _backward(
@@ -120,15 +135,17 @@ def _backward(
     actor = Vector(state, "adapter", adapter_layout(shape), device)
     judge = Vector(state, "critic", critic.layout(shape), device)
     errors = []
-    for source, target, credited, moved, taken in lessons:
+    for source, target, credited, moved, taken, verdict in lessons:
         if not target:
             continue
         states, _ = reader.read(actor.parts, source, target)
         expected = usual + critic.values(shape, judge.parts, source, reader.inputs(target), states)
         advantages = (worth - expected).detach()
         advantages[list(taken)] = _TAKEN_ADVANTAGE
-        loss = objectives.critic_loss(expected[list(credited)], worth) if credited else states.new_zeros(())
-        errors.append(loss.item())
+        loss = states.new_zeros(())
+        if credited:
+            loss = objectives.critic_loss(expected[list(credited)], worth)
+            errors.append(loss.item())
         labels = np.array(vocabulary.readable(target))
         rows = np.array(
             [place for place in (*taken, *moved) if labels[place] != vocabulary.unknown], np.int64
@@ -136,14 +153,17 @@ def _backward(
         if len(rows):
             log_probabilities = reader.log_probabilities(states[rows])
             chosen = log_probabilities[np.arange(len(rows)), labels[rows]]
-            loss = loss + objectives.actor_loss(chosen, advantages[rows], greedy=not rating.temperature)
+            if verdict is None:
+                loss = loss + objectives.actor_loss(chosen, advantages[rows], greedy=not rating.temperature)
+            else:
+                loss = loss + objectives.verdict_loss(chosen, verdict)
             if anchor:
                 loss = loss + anchor * objectives.anchor(
                     log_probabilities, reader.frozen(source, target, rows)
                 )
         if loss.requires_grad:
             torch.autograd.backward(loss)
-    return actor, judge, fmean(errors or [0.0])
+    return actor, judge, fmean(errors or [state.critic_error])
 
 
 def _parts(reader: Reader, rating: Rating) -> list[Rated]:
