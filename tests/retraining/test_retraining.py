@@ -27,6 +27,7 @@ from tests.support import MODEL, ROOT, stop_server
 VERBS = ["Open", "Change", "Copy", "Check", "Close", "Show", "Print", "Move", "Keep", "Use"]
 KINDS = ["new", "old", "first", "last", "whole", "same", "other", "next", "large", "small"]
 LONG = " Then wait until the dialog has closed, and choose one of the commands in the list that is shown below it."
+LSTM = ROOT / "tests/pretraining/fixtures/format-1"
 EARLIER = Pair("The pump is old.", "La turbinette est vieille.", "manual")
 MEANWHILE = Pair("The valve is new.", "Le clapeton est neuf.", "leaflet")
 
@@ -161,6 +162,12 @@ def test_the_same_ratings_are_not_learned_twice(retrained):
         retrained.retrain()
 
 
+def test_on_another_base_model_its_ratings_serve_again(retrained):
+    retrained.replay(LSTM)
+    retrained.lay_out_retraining()
+    assert half_finished(retrained)
+
+
 def test_an_adoption_is_rolled_back_and_forward_and_undone(run, retrained, avoids_the_word):
     assert retrained.rollback(run.verdict.event - 1) == 1
     assert not avoids_the_word(retrained)
@@ -271,8 +278,7 @@ def test_half_finished_work_of_another_format_is_begun_again(server, run):
 
 
 def test_the_papers_lstm_is_trained_and_judged_too(server, tmp_path):
-    model = ROOT / "tests/pretraining/fixtures/format-1"
-    profile, sources = server.profile(None, "en", "fr", model=model), [pair[0] for pair in toy.TRAINING]
+    profile, sources = server.profile(None, "en", "fr", model=LSTM), [pair[0] for pair in toy.TRAINING]
     records = [
         {"source": source, "output": output, "score": 20 if "rouge" in output else 90}
         for source, output in zip(sources, profile.translate(sources), strict=True)

@@ -85,11 +85,11 @@ def _lay_out(profile: Profile, learner: Learner, reader: Reader) -> Generator[Re
 
 
 def _unspent(profile: Profile) -> list[int]:
-    history = profile.journal.history
-    ratings = [header.id for header in history.unspent(profile.journal.log.last())]
+    journal = profile.journal
+    ratings = [header.id for header in journal.unspent(journal.log.last())]
     if len(ratings) < layout.FEWEST:
         raise Conflict(
             f"retraining needs {layout.FEWEST} ratings, and the profile has {len(ratings) or 'none'}"
-            + (" since it was last retrained" if history.adoptions else "")
+            + (" since it was last retrained" if len(ratings) < len(journal.history.ratings) else "")
         )
     return ratings

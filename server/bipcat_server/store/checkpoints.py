@@ -1,53 +1,21 @@
 """Learned state at a few points of the log, so that a restart or a change of the past relearns little."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from bipcat.files import replacing
+from bipcat_server.store.files import Files
 
 Arrays = dict[str, NDArray[Any]]
-Key = TypeVar("Key")
 
 FORMAT = 2
 """A checkpoint of any other format is dropped, and the state is learned again from the log."""
-
-
-class Files(MutableMapping[Key, bytes]):
-    """A folder of safetensors files, each written whole or not at all."""
-
-    def __init__(self, path: Path, key: Callable[[str], Key]) -> None:
-        self._path, self._key = path, key
-
-    def __getitem__(self, name: Key) -> bytes:
-        return self._file(name).read_bytes()
-
-    def __setitem__(self, name: Key, data: bytes) -> None:
-        with replacing(self._file(name), private=True) as file:
-            file.write(data)
-
-    def __delitem__(self, name: Key) -> None:
-        self._file(name).unlink()
-
-    def __contains__(self, name: object) -> bool:
-        return self._file(name).exists()
-
-    def __iter__(self) -> Iterator[Key]:
-        for path in list(self._path.glob("*.safetensors")):
-            with suppress(ValueError):
-                yield self._key(path.stem)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-    def _file(self, name: object) -> Path:
-        return self._path / f"{name}.safetensors"
 
 
 def _seal(arrays: Mapping[str, NDArray[Any]], past: str) -> NDArray[np.uint8]:

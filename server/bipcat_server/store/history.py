@@ -3,7 +3,7 @@
 import hashlib
 from array import array
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 UNLEARNED_WITHIN = 50
@@ -96,12 +96,12 @@ class History:
     def in_force(self) -> list[int]:
         return sorted([*self.ratings, *(header.id for header in self.confirmed.values())])
 
-    def unspent(self, until: int) -> list[Header]:
+    def unspent(self, until: int, void: Container[int] = ()) -> list[Header]:
         """The ratings for a retraining that knows of the events up to this one.
 
         A rating serves one adopted retraining. Serving each would push the model ever further on the same evidence.
         """
-        since = max((header.refers_to for header in self.adoptions if header.id <= until), default=0)
+        since = max((h.refers_to for h in self.adoptions if h.id <= until and h.id not in void), default=0)
         return [
             header for header in self.feedback if since < header.id <= until and header.id in self.ratings
         ]

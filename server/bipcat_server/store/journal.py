@@ -1,16 +1,15 @@
 """One profile's log, its history and its checkpoints, changed together under one lock."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import RLock
 
-import regex
-
 from bipcat import BipcatError, InvalidInput, NotFound
 from bipcat_server.store import profiles
 from bipcat_server.store.checkpoints import Checkpoints
-from bipcat_server.store.events import Confirmation, Event, Feedback, Rating, Retraction, Rollback
+from bipcat_server.store.echoes import echoes
+from bipcat_server.store.events import Adoption, Event, Feedback, Retraction, Rollback
 from bipcat_server.store.history import Header, History
 from bipcat_server.store.log import Entry, Identity, Log
 from bipcat_server.store.work import Workbench
@@ -44,6 +43,14 @@ class Journal:
             ids = self.history.in_force()[-limit:]
         return list(self.log.entries(ids[0], ids[-1], set(ids)))[::-1] if ids else []
 
+    def unspent(self, until: int) -> list[Header]:
+        """As `History.unspent`. A retraining of another base model is not in use, so it has spent nothing."""
+        with self.lock:
+            adoptions = ((header.id, self.log.event(header.id)) for header in self.history.adoptions)
+            revision = self.log.identity.model.revision
+            void = {n for n, event in adoptions if isinstance(event, Adoption) and event.model != revision}
+            return self.history.unspent(until, void)
+
     def roll_back(self, event: int) -> int:
         """Returns how much feedback is no longer in force."""
         with self.lock:
@@ -71,7 +78,7 @@ class Journal:
                 adoptions = {
                     h.id for h in self.log.headers() if h.kind == "adoption" and h.refers_to >= min(chosen)
                 }
-                self.log.erase(chosen | _echoes(feedback, chosen) | adoptions)
+                self.log.erase(chosen | echoes(feedback, chosen) | adoptions)
                 self.history = History(self.log.headers())
             return len(chosen)
 
@@ -101,30 +108,3 @@ def selector(
         and (not source or source.split() == each.source.text.split())
         and (not named or named.slot == each.slot)
     )
-
-
-def _words(text: str) -> set[str]:
-    return set(regex.findall(r"\w{4,}|\d+|\p{Han}", text.casefold()))
-
-
-def _echoes(feedback: Mapping[int, Feedback], chosen: set[int]) -> set[int]:
-    """Later ratings of text that may have come from the chosen confirmations.
-
-    That is one of them whole, or any word that neither the rating's own source nor another confirmation holds.
-    """
-    targets = {n: event.target.text for n, event in feedback.items() if isinstance(event, Confirmation)}
-    gone = {targets.pop(number) for number in chosen & targets.keys()}
-    first = min(chosen)
-    later = {n: event for n, event in feedback.items() if n > first and isinstance(event, Rating)}
-    if not gone or not later:
-        return set()
-    private = _words(" ".join(gone)) - _words(" ".join(targets.values()))
-    gone -= set(targets.values())
-    echoes = set()
-    for number, rating in later.items():
-        text = " ".join(
-            [rating.target.text, *(trace.given_text + trace.judged_text for trace in rating.traces)]
-        )
-        if private & (_words(text) - _words(rating.source.text)) or any(target in text for target in gone):
-            echoes.add(number)
-    return echoes

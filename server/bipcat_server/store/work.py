@@ -11,9 +11,11 @@ import safetensors.numpy
 from filelock import FileLock, Timeout
 
 from bipcat import Conflict
-from bipcat_server.store.checkpoints import Arrays, Files
+from bipcat_server.store.checkpoints import Arrays
+from bipcat_server.store.files import Files
 
-FOLDER = "retraining"
+_FOLDER = "retraining"
+_LIVE = "[0-9]*-*"
 
 
 def gone() -> Conflict:
@@ -62,11 +64,11 @@ class Workbench:
     """Holds at most one piece of work, in a profile's folder or, with none, in memory."""
 
     def __init__(self, profile: Path | None, lock: AbstractContextManager[object] | None = None) -> None:
-        self._folder = profile and profile / FOLDER
+        self._folder = profile and profile / _FOLDER
         self._lock = lock or nullcontext()
         self._busy = Lock()
         self.work: Work | None = None
-        for path in self._folder.glob("[0-9]*-*") if self._folder else ():
+        for path in self._named(_LIVE):
             self.work = Work(int(path.name.partition("-")[0]), Files(path, str), self._lock)
 
     def begin(self, event: int) -> Work:
@@ -83,9 +85,9 @@ class Workbench:
         with self._lock:
             if self.work and self.work.event >= event:
                 self.work.files, self.work = None, None
-                for path in list(self._folder.glob("[0-9]*-*")) if self._folder else ():
+                for path in self._named(_LIVE):
                     path.rename(path.with_name(f"dropped-{path.name}"))
-            for path in list(self._folder.glob("dropped-*")) if self._folder else ():
+            for path in self._named("dropped-*"):
                 shutil.rmtree(path)
 
     @contextmanager
@@ -102,3 +104,6 @@ class Workbench:
             raise refusal from None
         finally:
             self._busy.release()
+
+    def _named(self, pattern: str) -> list[Path]:
+        return list(self._folder.glob(pattern)) if self._folder else []
