@@ -89,8 +89,9 @@ def _read(
     training, checks = hold_out(texts(path), None if validation is None else texts(validation))
     if validation is not None and not checks:
         raise InvalidInput(f"{validation} holds no pairs")
-    if (count := len({source for source, _ in training + checks * (validation is None)})) < _FEWEST_SOURCES:
-        apart = " that are not in the validation file" * (validation is not None)
+    usable = training if validation else training + checks
+    if (count := len({source for source, _ in usable})) < _FEWEST_SOURCES:
+        apart = " that are not in the validation file" if validation else ""
         raise InvalidInput(
             f"{path} has {count} different sources{apart}; training needs at least {_FEWEST_SOURCES}, "
             "and thousands to be of use"

@@ -62,9 +62,8 @@ class Folder:
         try:
             with safetensors.safe_open(self.path / UNFINISHED, "pt") as file:
                 names = file.keys()
-                return {name: file.get_tensor(name).clone() for name in names}, json.loads(
-                    file.metadata()["position"]
-                )
+                tensors = {name: file.get_tensor(name).clone() for name in names}
+                return tensors, json.loads(file.metadata()["position"])
         except safetensors.SafetensorError:
             raise InvalidInput(f"{self.path / UNFINISHED} is damaged; delete it to start again") from None
 

@@ -85,7 +85,8 @@ class Trainer:
         self._optimiser.zero_grad()
         torch.autograd.backward(loss / tokens)
         if not torch.nn.utils.clip_grad_norm_(self._trainee.weights.values(), _CLIP).isfinite():
-            raise BipcatError("training has diverged; try another --seed in a new folder")
+            keep = ", or keep the best pass so far with --passes 1" if self.best else ""
+            raise BipcatError(f"training has diverged; try another --seed in a new folder{keep}")
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.step()
         self.position.batch += 1
