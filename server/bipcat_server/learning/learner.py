@@ -249,9 +249,7 @@ class Learner:
         while (lesson := self._next_lesson(retrained) or number) < number:
             retrained = self._learn(replace(policy, state=retrained), lesson)
         with self._progress:
-            unseen = {
-                header.id for header in self._journal.history.unspent(adoption.event) if not header.online
-            }
+            unseen = {header.id for header in self._journal.unspent(adoption.event) if not header.online}
         ratings = (entry.event for entry in self._journal.log.entries(last=adoption.event, only=unseen))
         seen = familiarity.having_seen(
             state.arrays, (each.source.text for each in ratings if isinstance(each, Rating))
