@@ -3,10 +3,13 @@
 import random
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from bipcat_server.learning.credit import Earlier, Rated, new_tokens, preference, taken_instead
 from bipcat_server.learning.habits import Habits
+from bipcat_server.learning.ratings import on_trial
+from bipcat_server.learning.state import State
 
 SOURCE = (1, 2)
 
@@ -105,6 +108,18 @@ def test_trust_follows_a_change_of_habit_either_way():
     careful, careless = CAREFUL["exact"], CARELESS["random"]
     assert trust_over(1000, careless, 1, trust_over(3000, careful, 0)[1])[0] < 0.15
     assert trust_over(600, careful, 1, trust_over(3000, careless, 0)[1])[0] > 0.9
+
+
+def test_only_the_steps_since_trust_was_last_full_are_undone_when_it_is_lost():
+    state = State(None, 0, {"adapter": np.zeros(1)})
+    adapters = []
+    for log_odds, step in [(0, 1), (5, 2), (4, 4), (1, 8), (-4, 0), (-2, 16), (-5, 0), (-6, 0)]:
+        changed = {"habits": np.array(Habits(log_odds=log_odds))}
+        if step:
+            changed["adapter"] = state.vector("adapter") + step
+        state = State(None, 0, state.arrays | on_trial(state, changed))
+        adapters.append(state.vector("adapter").item())
+    assert adapters == [1, 3, 7, 15, 3, 19, 3, 3]
 
 
 def test_the_usual_credit_is_the_raters_own():

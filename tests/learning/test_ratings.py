@@ -110,8 +110,9 @@ def test_the_words_typed_in_place_of_rejected_ones_are_taught(server):
     assert rounds_until_offered(0.8) is None
 
 
-def test_a_rater_who_gives_one_answer_to_everything_stops_being_learned_from(profile):
+def test_what_a_rater_who_gives_one_answer_to_everything_taught_is_undone(profile):
     profile.configure(prompts_per_segment=0)
+    profile.learn([bipcat.Pair("The pump is new.", "La turbinette est neuve.")])
 
     def rate(rounds):
         for source in SENTENCES[:6] * rounds:
@@ -120,6 +121,8 @@ def test_a_rater_who_gives_one_answer_to_everything_stops_being_learned_from(pro
         profile.wait_until_learned()
         return doubts(profile)
 
-    settled = rate(35)
-    assert profile.info().trust < 0.05
-    assert rate(1) == settled
+    before, changes = rate(0), []
+    while profile.info().trust > 0.04 and len(changes) < 80:
+        changes.append(max(abs(now - then) for now, then in zip(rate(1), before, strict=False)))
+    assert max(changes) > 0.3
+    assert rate(1) == rate(1) == pytest.approx(before, abs=0.1)

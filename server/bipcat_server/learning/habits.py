@@ -34,6 +34,11 @@ class Habits(NamedTuple):
         """The probability that the rater is careful."""
         return 1 / (1 + exp(-self.log_odds))
 
+    @property
+    def proven(self) -> bool:
+        """Whether trust is full. If it is lost later, the last time it was full is when the habit changed."""
+        return self.log_odds >= _FAITH
+
     def after(self, confidence: float, reward: float, credit: float) -> "Habits":
         """`confidence` is the mean probability of the rated tokens."""
         share = 1 / min(self.ratings + 1, _RECENT)

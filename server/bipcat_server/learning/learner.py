@@ -147,7 +147,7 @@ class Learner:
         for name, array in arrays.items():
             like = (
                 vectors[name.partition(".")[0]]
-                if name in vectors or name.endswith((".squares", ".means"))
+                if name in vectors or name.endswith((".squares", ".means", ".unproven"))
                 else None
             )
             like = np.array(Habits()) if name == "habits" else like

@@ -10,6 +10,7 @@ import torch
 
 from bipcat_server.learning import credit, critic, objectives
 from bipcat_server.learning.credit import Earlier, Preference, Rated
+from bipcat_server.learning.habits import Habits
 from bipcat_server.learning.reading import Reader
 from bipcat_server.learning.state import State, adapter_layout, weaken
 from bipcat_server.learning.vectors import Vector
@@ -30,6 +31,8 @@ _FADING = 1e-4
 
 _IGNORED = 0.05
 """With less trust than this, no step is taken."""
+
+_UNPROVEN = "adapter.unproven"
 
 _SURE = log(0.97)
 """A token that was this likely has next to no gradient, so the vocabulary is not scored for it."""
@@ -56,7 +59,7 @@ class _Lesson(NamedTuple):
 def learn(reader: Reader, state: State, rating: Rating, earlier: Rating | None) -> Arrays:
     """The arrays of the state that a rating changes."""
     if rating.settings.learner == "default":
-        return _default(reader, state, rating, earlier)
+        return on_trial(state, _default(reader, state, rating, earlier))
     return _published(reader, state, rating)
 
 
@@ -107,6 +110,20 @@ def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | Non
     if changed:
         weaken(changed["adapter"], state.shape, 1 - share * _FADING)
     return changed | judge.stepped(_CRITIC_RATE) | {"habits": np.array(habits.with_error(error))}
+
+
+def on_trial(state: State, changed: Arrays) -> Arrays:
+    """A careless rater shows only in time. So steps are summed until trust is full, and undone if it is lost."""
+    habits, unproven = Habits(*changed["habits"].tolist()), state.arrays.get(_UNPROVEN)
+    if habits.proven or habits.trust < _IGNORED:
+        if unproven is None or not unproven.any():
+            return changed
+        undone = {} if habits.proven else {"adapter": state.vector("adapter") - unproven}
+        return changed | undone | {_UNPROVEN: np.zeros_like(unproven)}
+    if "adapter" not in changed:
+        return changed
+    step = changed["adapter"] - state.vector("adapter")
+    return changed | {_UNPROVEN: step if unproven is None else step + unproven}
 
 
 def _with_verdict(lesson: _Lesson, above_usual: float, better: Preference | None) -> _Lesson:
