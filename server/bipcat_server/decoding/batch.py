@@ -18,7 +18,7 @@ from bipcat_server.models.network import Network, Steps
 from bipcat_server.models.shape import Shape
 from bipcat_server.models.vocabulary import Tokens
 
-_BATCH_BYTES = 230e6
+_BATCH_BYTES = 160e6
 """Each step reads all the weights, so larger batches are faster. Two must fit within the server's memory."""
 
 _PART_BYTES = 2e6
