@@ -6,10 +6,15 @@ from statistics import fmean
 import numpy as np
 import pytest
 
+from bipcat import Content, Settings
 from bipcat_server.learning.credit import Earlier, Rated, new_tokens, preference, taken_instead
 from bipcat_server.learning.habits import Habits
+from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.ratings import on_trial
-from bipcat_server.learning.state import State
+from bipcat_server.learning.state import UNPROVEN, State
+from bipcat_server.learning.updates import Updates
+from bipcat_server.store.events import Confirmation
+from tests.networks import t5
 
 SOURCE = (1, 2)
 
@@ -120,6 +125,21 @@ def test_only_the_steps_since_trust_was_last_full_are_undone_when_it_is_lost():
         state = State(None, 0, state.arrays | on_trial(state, changed))
         adapters.append(state.vector("adapter").item())
     assert adapters == [1, 3, 7, 15, 3, 19, 3, 3]
+
+
+def test_unproven_steps_fade_with_the_adapter_as_segments_are_confirmed():
+    direction, pair = (
+        t5().direction("en", "fr"),
+        (Content("The pump is new."), Content("La pompe est neuve.")),
+    )
+    event, memory = Confirmation(*pair, "", "", 0, Settings(confirmation_rate=0.0), True), Memory(direction)
+    memory.add(1, event)
+    fresh = State(t5().shape).vector("adapter")
+    steps = np.full_like(fresh, 1e-3)
+    state = State(t5().shape, 0, {"adapter": fresh + steps, UNPROVEN: steps})
+    arrays = Updates(direction).learn(state, 1, event, memory).arrays
+    assert arrays[UNPROVEN].sum() < steps.sum()
+    np.testing.assert_allclose(arrays["adapter"] - arrays[UNPROVEN], fresh, atol=1e-7)
 
 
 def test_the_usual_credit_is_the_raters_own():

@@ -12,7 +12,7 @@ from bipcat_server.learning import credit, critic, objectives
 from bipcat_server.learning.credit import Earlier, Preference, Rated
 from bipcat_server.learning.habits import Habits
 from bipcat_server.learning.reading import Reader
-from bipcat_server.learning.state import State, adapter_layout, weaken
+from bipcat_server.learning.state import UNPROVEN, State, adapter_layout, weaken
 from bipcat_server.learning.vectors import Vector
 from bipcat_server.models.vocabulary import Tokens
 from bipcat_server.store.checkpoints import Arrays
@@ -31,8 +31,6 @@ _FADING = 1e-4
 
 _IGNORED = 0.05
 """With less trust than this, no step is taken."""
-
-_UNPROVEN = "adapter.unproven"
 
 _SURE = log(0.97)
 """A token that was this likely has next to no gradient, so the vocabulary is not scored for it."""
@@ -114,16 +112,16 @@ def _default(reader: Reader, state: State, rating: Rating, earlier: Rating | Non
 
 def on_trial(state: State, changed: Arrays) -> Arrays:
     """A careless rater shows only in time. So steps are summed until trust is full, and undone if it is lost."""
-    habits, unproven = Habits(*changed["habits"].tolist()), state.arrays.get(_UNPROVEN)
+    habits, unproven = Habits(*changed["habits"].tolist()), state.arrays.get(UNPROVEN)
     if habits.proven or habits.trust < _IGNORED:
         if unproven is None or not unproven.any():
             return changed
         undone = {} if habits.proven else {"adapter": state.vector("adapter") - unproven}
-        return changed | undone | {_UNPROVEN: np.zeros_like(unproven)}
+        return changed | undone | {UNPROVEN: np.zeros_like(unproven)}
     if "adapter" not in changed:
         return changed
     step = changed["adapter"] - state.vector("adapter")
-    return changed | {_UNPROVEN: step if unproven is None else step + unproven}
+    return changed | {UNPROVEN: step if unproven is None else step + unproven}
 
 
 def _with_verdict(lesson: _Lesson, above_usual: float, better: Preference | None) -> _Lesson:

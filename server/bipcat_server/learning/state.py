@@ -17,6 +17,9 @@ from bipcat_server.store.checkpoints import Arrays
 Layout = Mapping[str, tuple[int, ...]]
 """The shape of each array in a flat vector, in order. One vector makes an optimiser's step a few operations."""
 
+UNPROVEN = "adapter.unproven"
+"""The part of the adapter that ratings have added since the rater was last fully trusted."""
+
 RANK = 16
 _MILD = np.float32(0.4)
 

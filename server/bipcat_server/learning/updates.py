@@ -11,7 +11,7 @@ from bipcat_server.learning import familiarity, gate, objectives, ratings
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.reading import Reader
 from bipcat_server.learning.remembered import Lesson
-from bipcat_server.learning.state import State, adapter_layout, weaken
+from bipcat_server.learning.state import UNPROVEN, State, adapter_layout, weaken
 from bipcat_server.learning.vectors import Vector
 from bipcat_server.models.model import Direction
 from bipcat_server.models.network import Steps
@@ -103,4 +103,7 @@ def _settled(state: State, number: int, changed: Arrays, excess: float) -> Array
         changed |= {"excess": changed["excess"] / 2, "backed_off_at": np.array([number])}
         kept = 0.25
     weaken(changed["adapter"], state.shape, kept)
+    if UNPROVEN in state.arrays:  # or undoing it would take away more than is left of it
+        changed[UNPROVEN] = state.arrays[UNPROVEN].copy()
+        weaken(changed[UNPROVEN], state.shape, kept)
     return changed
