@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 from bipcat import Content
 from bipcat_server.decoding.decoder import Decoder
@@ -173,13 +173,9 @@ class Segment:
         words = self._group(index, path, self._onward(decoder, path, way, None), skipped, pieces)
         while word := next(words, None):
             if self._is_rejected(word):
-                fragment, skipped = (fragment, skipped) if word.before == path else (" ", 0)
-                other = next(
-                    (w for w in self._candidates(index, word.before, fragment) if not self._is_rejected(w)),
-                    word,
-                )
+                other = next(filterfalse(self._is_rejected, self.rivals(word)), word)
                 onward = self._onward(decoder, word.before, other.choices, None)
-                words = self._group(index, word.before, onward, skipped)
+                words = self._group(index, word.before, onward, skipped if word.before == path else 0)
                 word = next(words)
             if word.choices[-1].token == self._vocabulary.end:
                 decoder.drafts.follow(word.path[:-1])
