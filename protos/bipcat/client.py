@@ -55,8 +55,8 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
     return iter(lambda: file.read(1 << 20), b"")
 
 
-def _save(path: Path, responses: Iterable[pb.ExportProfileResponse | pb.ExportLogResponse]) -> None:
-    with replacing(path, private=True) as file:
+def _save(path: str | Path, responses: Iterable[pb.ExportProfileResponse | pb.ExportLogResponse]) -> None:
+    with replacing(Path(path), private=True) as file:
         for response in responses:
             file.write(response.chunk)
 
@@ -129,9 +129,9 @@ class Server:
         response = self._channel.call(self._channel.stub.GetProfile, pb.GetProfileRequest(profile=name))
         return Profile(self._channel, wire.unpack_profile(response.profile))
 
-    def import_profile(self, path: Path, name: str | None = None) -> ProfileInfo:
+    def import_profile(self, path: str | Path, name: str | None = None) -> ProfileInfo:
         """Makes a new profile from a file that `Profile.export` wrote."""
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             chunks = (pb.ImportProfileRequest(chunk=chunk) for chunk in _chunks(file))
             requests = chain([pb.ImportProfileRequest(name=name or "")], chunks)
             response = self._channel.upload(self._channel.stub.ImportProfile, requests)
@@ -320,14 +320,14 @@ class Profile:
             self._channel.stream(self._stub.Retrain, pb.RetrainRequest(profile=self.name, lay_out_only=True))
         )
 
-    def export_log(self, path: Path) -> None:
+    def export_log(self, path: str | Path) -> None:
         """Writes the feedback in force as JSON Lines."""
         _save(path, self._channel.stream(self._stub.ExportLog, pb.ExportLogRequest(profile=self.name)))
 
-    def import_log(self, path: Path, scale: tuple[float, float] | None = None) -> Imported:
+    def import_log(self, path: str | Path, scale: tuple[float, float] | None = None) -> Imported:
         """Adds such a file, or another system's scored translations. `scale` is the worst score and the best."""
         stated = scale and wire.build(pb.Scale, worst=scale[0], best=scale[1])
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             chunks = (pb.ImportLogRequest(chunk=chunk) for chunk in _chunks(file))
             requests = chain([pb.ImportLogRequest(profile=self.name, scale=stated)], chunks)
             added = self._channel.upload(self._stub.ImportLog, requests)
@@ -335,7 +335,7 @@ class Profile:
             added.ratings, added.confirmations, added.known, Scale(added.scale.worst, added.scale.best)
         )
 
-    def export(self, path: Path) -> None:
+    def export(self, path: str | Path) -> None:
         _save(
             path, self._channel.stream(self._stub.ExportProfile, pb.ExportProfileRequest(profile=self.name))
         )

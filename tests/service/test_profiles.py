@@ -171,12 +171,12 @@ def test_an_export_carries_a_profile_and_deleting_leaves_nothing(server, named, 
     confirm(named, Pair("The pump is new.", "La gargouillette est neuve.", "job", "1"))
     named.configure(mu=0.6)
     before, feedback = behaviour(named), named.feedback()
-    named.export(tmp_path / "acme.bipcat")
+    named.export(f"{tmp_path}/acme.bipcat")
     with pytest.raises(bipcat.Conflict, match="exists already"):
         server.import_profile(tmp_path / "acme.bipcat")
     named.delete()
     assert holds(home, "gargouillette") == []
-    info = server.import_profile(tmp_path / "acme.bipcat", "carried")
+    info = server.import_profile(f"{tmp_path}/acme.bipcat", "carried")
     assert (info.settings.mu, info.pending) == (0.6, 0)
     assert (behaviour(server.profile("carried")), server.profile("carried").feedback()) == (before, feedback)
 

@@ -98,8 +98,8 @@ def test_a_log_comes_back_whole_and_only_once(server, profile, tmp_path):
             segment.rate(segment.suggest("Sélectionnez ", Mode.GUIDED), reward)
         segment.confirm(Content("Sélectionnez ", Code(CodeKind.STANDALONE, "1"), "."))
     other, first, second = server.profile(None, "en", "fr", model=MODEL), tmp_path / "1", tmp_path / "2"
-    profile.export_log(first)
-    assert other.import_log(first) == (2, 1, 0, (0, 1))
+    profile.export_log(str(first))
+    assert other.import_log(str(first)) == (2, 1, 0, (0, 1))
     assert other.import_log(first) == profile.import_log(first) == (0, 0, 3, (0, 1))
     other.export_log(second)
     ours, theirs = (
