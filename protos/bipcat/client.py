@@ -131,7 +131,7 @@ class Server:
 
     def import_profile(self, path: str | Path, name: str | None = None) -> ProfileInfo:
         """Makes a new profile from a file that `Profile.export` wrote."""
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             chunks = (pb.ImportProfileRequest(chunk=chunk) for chunk in _chunks(file))
             requests = chain([pb.ImportProfileRequest(name=name or "")], chunks)
             response = self._channel.upload(self._channel.stub.ImportProfile, requests)
@@ -327,7 +327,7 @@ class Profile:
     def import_log(self, path: str | Path, scale: tuple[float, float] | None = None) -> Imported:
         """Adds such a file, or another system's scored translations. `scale` is the worst score and the best."""
         stated = scale and wire.build(pb.Scale, worst=scale[0], best=scale[1])
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             chunks = (pb.ImportLogRequest(chunk=chunk) for chunk in _chunks(file))
             requests = chain([pb.ImportLogRequest(profile=self.name, scale=stated)], chunks)
             added = self._channel.upload(self._stub.ImportLog, requests)
