@@ -1,10 +1,10 @@
-"""What retraining gains from one simulated rating of each output. Only `used` sends references to the server.
+"""What retraining gains from one simulated rating of each output. No reference reaches the server.
 
     python -m tests.benchmarks.retraining default [--to de]
     python -m tests.benchmarks.retraining objectives --limit 1000
     python -m tests.benchmarks.retraining controls
     python -m tests.benchmarks.retraining people
-    python -m tests.benchmarks.retraining used --limit 600
+    python -m tests.benchmarks.retraining online --run OUT/complete.fr
 
 Each logged pass is made once, and kept in `--logs` as JSON Lines. `--tune` scores on a third of the training
 segments past the first 3,200, instead of on the test file.
@@ -13,6 +13,7 @@ segments past the first 3,200, instead of on the test file.
 import argparse
 import json
 import random
+import shutil
 import tempfile
 import time
 from itertools import islice
@@ -23,6 +24,7 @@ import psutil
 
 import bipcat
 from bipcat import Content, Mode, local
+from bipcat.home import data_folder
 from bipcat.pairs import read_pairs
 from bipcat_desktop.headless.manners import Control, Scale
 from bipcat_desktop.headless.rater import Rater, quality
@@ -49,9 +51,9 @@ class Bench:
     def profile(self, name=None):
         return self.server.profile(name, "en", self.options.to, model=MODEL)
 
-    def log(self, kind, more=0):
-        """The first `--limit` records, and so many more, of a pass of greedy or of sampled outputs."""
-        path, limit = self.options.logs / f"calc.en-{self.options.to}.{kind}.jsonl", self.options.limit + more
+    def log(self, kind):
+        """The first `--limit` records of a pass of greedy or of sampled outputs."""
+        path, limit = self.options.logs / f"calc.en-{self.options.to}.{kind}.jsonl", self.options.limit
         if not path.exists() or len(path.read_bytes().splitlines()) <= limit:
             profile, rater = self.profile(), Rater()
             profile.configure(
@@ -123,20 +125,11 @@ def controls(bench):
         )
 
 
-def used(bench):
-    """A profile that has learned ratings and confirmations online. It is retrained on those, and then, while it is
-    typed in, on the frozen model's log of the next 1,000 segments."""
-    profile, rater = bench.profile("used"), Rater()
-    profile.configure(prompts_per_segment=0)
-    for number, pair in enumerate(bench.train[: bench.options.limit]):
-        with profile.segment(pair.source) as segment:
-            rater.rate_segment(profile, segment, pair.target, None, 0)
-            if number % 10 == 0:
-                segment.confirm(pair.target)
-    profile.wait_until_learned()
-    print("before:", bench.gain(profile.translate))
-    print(profile.retrain())
-    bench.filled("used", bench.log("greedy", more=1000)[bench.options.limit :])
+def online(bench):
+    """A copy of a profile that `tests.benchmarks.ratings` has taught online is retrained, and typed in meanwhile."""
+    shutil.copytree(bench.options.folder / "profiles", data_folder("profiles"), dirs_exist_ok=True)
+    (profile := bench.profile("run")).wait_until_learned()
+    print("before:", bench.gain(profile.translate), flush=True)
 
     def keystrokes(pairs):
         times = []
@@ -150,12 +143,13 @@ def used(bench):
         return times
 
     typed, times = bench.train[-30:], []
-    waiting = iter(typed)
+    waiting, began = iter(typed), server_seconds()
     print(
         profile.retrain(
             progress=lambda news: news.stage == "Learning" and times.extend(keystrokes(islice(waiting, 1)))
         )
     )
+    print(f"{server_seconds() - began:.0f} s of processor time")
     profile.wait_until_learned()
     print("after:", bench.gain(profile.translate))
     print(
@@ -240,12 +234,15 @@ def people(bench):
 
 
 def main():
-    runs = {run.__name__: run for run in (default, objectives, controls, people, used)}
+    runs = {run.__name__: run for run in (default, objectives, controls, people, online)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run", choices=runs)
     parser.add_argument("--to", default="fr")
     parser.add_argument("--limit", type=int, default=LEARNED)
     parser.add_argument("--logs", type=Path, default=Path(tempfile.gettempdir(), "bipcat-logs"))
+    parser.add_argument(
+        "--run", dest="folder", type=Path, help="for `online`: a run of the ratings benchmark"
+    )
     parser.add_argument("--tune", action="store_true")
     parser.add_argument("--general", type=int, default=0, metavar="N", help="also score N sentences of NTREX")
     parser.add_argument("--raters", nargs="+", default=["shuffled", "low", "high"], help="or stars, thumbs")

@@ -244,14 +244,44 @@ def test_an_adoption_outlives_its_checkpoints_and_the_command_starts_a_server(ru
         assert avoids_the_word(server.profile(name))
 
 
-def test_ratings_that_were_learned_online_are_not_learned_again(server, tmp_path, ratings):
-    profile = filled(server, tmp_path, ratings[100:299])
-    with profile.segment("Select the cells.") as segment:
-        segment.rate(segment.suggest(), 0.2)
-    verdict = profile.retrain()
-    assert (verdict.adopted, verdict.entries) == (False, 0)
-    assert "nothing new to retrain on" in verdict.reason
-    assert not half_finished(profile)
+def test_ratings_learned_online_are_retrained_on_from_before_the_latest(
+    server, tmp_path, ratings, avoids_the_word
+):
+    def rate_online(records):
+        for record in records:
+            with profile.segment(record["source"]) as segment:
+                suggestion = segment.suggest()
+                segment.rate(suggestion, 0.3 if "gamme" in suggestion.text else 0.9)
+        profile.wait_until_learned()
+
+    def in_use(name):
+        profile.export(tmp_path / name)
+        return adapter(tmp_path / name, "checkpoint")
+
+    def laid(name):
+        return safetensors.numpy.load_file(half_finished(profile)[0] / f"{name}.safetensors")
+
+    mixed = random.Random(0).sample(ratings[60:], 239)
+    profile = filled(server, tmp_path, mixed[:189])
+    profile.configure(prompts_per_segment=0, rating_rate=1e-6)  # too slow to drop the word by itself
+    rate_online(mixed[189:192])
+    earlier = in_use("earlier")
+    for checkpoint in profiles.folder_of(profile.name).glob("checkpoints/*"):
+        checkpoint.unlink()
+    rate_online([*mixed[192:], mixed[190]])
+    profile.learn([EARLIER])
+    profile.wait_until_learned()
+    latest = in_use("latest")
+
+    with pytest.raises(Stop):
+        profile.retrain(progress=stop_at(991))
+    assert np.array_equal(laid("plan")["adapter"], earlier)
+    assert len(unpack(laid("held-0"))) == 47  # but for the one whose source that adapter was taught
+    trained = laid("cdc")["adapter"]
+    assert profile.retrain().adopted
+    assert avoids_the_word(profile)
+    step = latest - earlier
+    assert (trained - earlier) @ step < 0.5 * step @ step < (in_use("adopted") - earlier) @ step
 
 
 def laid_out(profile):

@@ -4,31 +4,26 @@ Recovery after a crash, taking back, rollback, forgetting and replay are all the
 checkpoint that the log still supports, and run over the log from there.
 """
 
-import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from math import inf
 from threading import Condition, Thread
 from typing import TYPE_CHECKING
 
-import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
-
 from bipcat import BipcatError
 from bipcat_server.diagnostics import log_failure
-from bipcat_server.learning import familiarity
-from bipcat_server.learning.habits import Habits
 from bipcat_server.learning.memory import Memory
 from bipcat_server.learning.policy import Learned
-from bipcat_server.learning.state import State
+from bipcat_server.learning.state import State, fits
 from bipcat_server.models.model import Direction
-from bipcat_server.store.checkpoints import Arrays, Checkpoints
-from bipcat_server.store.events import Adoption, Confirmation, Event, Feedback, Rating
+from bipcat_server.store.checkpoints import Checkpoints
+from bipcat_server.store.events import Confirmation, Event
 from bipcat_server.store.history import Header
 from bipcat_server.store.journal import Journal
 
 if TYPE_CHECKING:
-    from bipcat_server.learning.updates import Updates
+    from bipcat_server.learning.course import Course
 
 _CHECKPOINT_EVERY = 32
 _STOPPED = "learning stopped"
@@ -52,7 +47,7 @@ class Learner:
         self._pause, self._changed = pause, changed
         self._progress = Condition(journal.lock)
         self._thread: Thread | None = None
-        self._updates: Updates | None = None
+        self._course: Course | None = None
         self._closed = self._ended = False
         self._unsaved = 0
         self._passing = False
@@ -116,6 +111,13 @@ class Learner:
                 except OSError as error:  # the log is safe, so this only costs relearning
                     self._report(f"a checkpoint could not be saved: {error.strerror}", passing=True)
 
+    def saved(self, until: float = inf) -> State:
+        """The last checkpoint that the log supports, up to an event."""
+        with self._progress:
+            shape, past = self.direction.model.shape, self._journal.history.fingerprint
+            arrays = self._checkpoints.latest(past, partial(fits, shape), until)
+        return State.restore(shape, arrays) if arrays else State(shape)
+
     def close(self, save: bool = True) -> None:
         with self._progress:
             self._closed = True
@@ -133,33 +135,8 @@ class Learner:
         memory.retire(old, old if old in history.struck else history.replaced_by[old])
 
     def _restored(self) -> State:
-        shape, arrays = (
-            self.direction.model.shape,
-            self._checkpoints.latest(self._journal.history.fingerprint, self._fits),
-        )
         self._unsaved = 0
-        return State.restore(shape, arrays) if arrays else State(shape)
-
-    def _fits(self, version: int, arrays: Arrays) -> bool:
-        """A seal shows that a checkpoint is whole, but one that was imported may hold anything."""
-        fresh = State(self.direction.model.shape)
-        vectors = {name: fresh.vector(name) for name in {"adapter", "critic", "gate"} & arrays.keys()}
-        for name, array in arrays.items():
-            like = (
-                vectors[name.partition(".")[0]]
-                if name in vectors or name.endswith((".squares", ".means", ".unproven"))
-                else None
-            )
-            like = np.array(Habits()) if name == "habits" else like
-            if like is not None and (array.shape, array.dtype) != (like.shape, like.dtype):
-                return False
-        if (seen := arrays.get("seen")) is not None and not (
-            seen.dtype == np.uint8
-            and seen.size
-            and all(arrays[f"seen{end}"].ndim == 1 for end in ("", "_shares", "_last"))
-        ):
-            return False
-        return arrays["version"][0] == version and all(np.isfinite(array).all() for array in arrays.values())
+        return self.saved()
 
     def _report(self, problem: str, passing: bool) -> None:
         self.problem, self._passing = problem, passing
@@ -181,7 +158,7 @@ class Learner:
         while True:
             with self._progress:
                 policy = self.policy
-                number = self._next_lesson(policy.state)
+                number = self._journal.next_lesson(policy.state.version)
                 if number is None or self._closed:
                     return self._stop()
             try:
@@ -206,52 +183,8 @@ class Learner:
         self._progress.notify_all()
 
     def _learn(self, policy: Learned, number: int) -> State:
-        from bipcat_server.learning.updates import Updates  # with PyTorch, which is slow to import
-        from bipcat_server.learning.vectors import NotFinite
+        from bipcat_server.learning.course import Course  # with PyTorch, which is slow to import
 
-        self._updates = self._updates or Updates(self.direction, self._pause)
-        event = self._journal.log.event(number)
-        try:
-            if isinstance(event, Adoption):
-                return self._adopt(policy, number, event)
-            if isinstance(event, Feedback):
-                earlier = self._earlier(event)
-                return self._updates.learn(policy.state, number, event, policy.memory, earlier)
-        except NotFinite:
-            self._report(f"the update for event {number} was not finite, and was left out", passing=False)
-            logging.warning(self.problem)
-        except (LookupError, ValueError, SafetensorError) as error:
-            # It would fail at every try, and hold up all later events.
-            self._report(f"event {number} does not fit the model, and was left out", passing=False)
-            log_failure("learning", error)
-        return replace(policy.state, version=number)
-
-    def _next_lesson(self, state: State) -> int | None:
-        with self._progress:
-            return self._journal.history.next_lesson(state.version)
-
-    def _earlier(self, event: Feedback) -> Rating | None:
-        if isinstance(event, Rating) and event.follows in self._journal.history.ratings:
-            earlier = self._journal.log.event(event.follows)
-            return earlier if isinstance(earlier, Rating) else None
-        return None
-
-    def _adopt(self, policy: Learned, number: int, adoption: Adoption) -> State:
-        """The retrained adapter takes over, and then learns the feedback that came while it was being made."""
-        state = policy.state
-        if adoption.model != self.direction.model.info.revision:
-            self._report("a retraining was left out, as it was for another base model", passing=False)
-            return replace(state, version=number)
-        adapter = safetensors.numpy.load(self._journal.log.adapter(number))["adapter"]
-        if not self._fits(number, {"adapter": adapter, "version": np.array([number])}):
-            raise ValueError(number)
-        retrained = State(state.shape, adoption.event, state.arrays | {"adapter": adapter})
-        while (lesson := self._next_lesson(retrained) or number) < number:
-            retrained = self._learn(replace(policy, state=retrained), lesson)
-        with self._progress:
-            unseen = {header.id for header in self._journal.unspent(adoption.event) if not header.online}
-        ratings = (entry.event for entry in self._journal.log.entries(last=adoption.event, only=unseen))
-        seen = familiarity.having_seen(
-            state.arrays, (each.source.text for each in ratings if isinstance(each, Rating))
-        )
-        return State(state.shape, number, state.arrays | seen | {"adapter": retrained.arrays["adapter"]})
+        report = partial(self._report, passing=False)
+        self._course = self._course or Course(self.direction, self._journal, self._pause, report)
+        return self._course.learn(policy.state, number, policy.memory)

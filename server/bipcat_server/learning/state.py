@@ -119,3 +119,25 @@ class State:
     def critic_error(self) -> float:
         """Its recent mean squared error."""
         return self.habits.critic_error
+
+
+def fits(shape: Shape, version: int, arrays: Arrays) -> bool:
+    """A seal shows that a checkpoint is whole, but one that was imported may hold anything."""
+    fresh = State(shape)
+    vectors = {name: fresh.vector(name) for name in {"adapter", "critic", "gate"} & arrays.keys()}
+    for name, array in arrays.items():
+        like = (
+            vectors[name.partition(".")[0]]
+            if name in vectors or name.endswith((".squares", ".means", ".unproven"))
+            else None
+        )
+        like = np.array(Habits()) if name == "habits" else like
+        if like is not None and (array.shape, array.dtype) != (like.shape, like.dtype):
+            return False
+    if (seen := arrays.get("seen")) is not None and not (
+        seen.dtype == np.uint8
+        and seen.size
+        and all(arrays[f"seen{end}"].ndim == 1 for end in ("", "_shares", "_last"))
+    ):
+        return False
+    return arrays["version"][0] == version and all(np.isfinite(array).all() for array in arrays.values())

@@ -20,11 +20,14 @@ from bipcat_server.retraining.predictor import Predictor
 from bipcat_server.store.work import Work
 
 TOTAL = 1000
-READING = "Reading the log", 0, 20
+Stage = tuple[str, int, int]
+GOING_BACK = "Going back to before the latest ratings", 0, 10
+READING = "Reading the log", 10, 20
 _STUDYING = "Studying the rated translations", 20, 310
 _PATTERNS = "Looking for patterns in the ratings", 310, 330
 _LEARNING = "Learning", 330, 960
-_CHECKING = "Checking the result", 960, TOTAL
+_CHECKING = "Checking the result", 960, 990
+CATCHING_UP = "Learning the latest feedback again", 990, TOTAL
 _AT_ONCE = 32
 _PATTERN = 2.0
 """How well the ratings must be predicted out of fold, in standard errors, for learning to be worth its time."""
@@ -36,7 +39,7 @@ _ADOPTED = (
 _UNCHANGED = " Your suggestions are unchanged."
 
 
-def staged(stage: tuple[str, int, int], shares: Iterable[float]) -> Iterator[Retraining]:
+def staged(stage: Stage, shares: Iterable[float]) -> Iterator[Retraining]:
     name, start, end = stage
     for share in shares:
         yield Retraining(name, start + int(share * (end - start)), TOTAL)

@@ -1,7 +1,7 @@
 """Lays a retraining's work out in shards, so that no later stage needs the log, or more than one shard at a time."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,8 @@ from bipcat_server.learning.reading import Reader
 from bipcat_server.models.inputs import Floats
 from bipcat_server.retraining import entries
 from bipcat_server.retraining.entries import HELD_OUT, SPREAD, USUAL, Entry
-from bipcat_server.store.events import Confirmation, Feedback, Rating
+from bipcat_server.retraining.material import FEWEST, Material
+from bipcat_server.store.events import Confirmation, Rating
 from bipcat_server.store.log import Log
 from bipcat_server.store.work import Work
 
@@ -19,7 +20,6 @@ _FORMAT = 2
 """Work of any other format is begun again."""
 
 SHARD = 128
-FEWEST = 200
 _FEWEST_HELD_OUT = 10
 _MOST_HELD_OUT = 32 * SHARD
 _RATINGS_A_CONFIRMATION = 4
@@ -75,36 +75,16 @@ class _Shards:
         return self.written
 
 
-def untaught(log: Log, ratings: Sequence[int], taught: set[int], pause: Callable[[], None]) -> list[int]:
-    """Those of the ratings whose source is in none of the `taught` events, which the profile has learned.
-
-    A rating of such a source would be learned twice. Held out, it would only confirm what the adapter was taught.
-    """
-    sources, own = set(), {}
-    for entry in log.entries(only=taught.union(ratings)):
-        pause()
-        if isinstance(entry.event, Feedback):
-            own[entry.id] = entries.source_key(entry.event)
-            if entry.id in taught:
-                sources.add(own[entry.id])
-    return [number for number in ratings if number in own and own[number] not in sources]
-
-
-def lay_out(
-    work: Work,
-    log: Log,
-    reader: Reader,
-    adapter: Floats,
-    ratings: Sequence[int],
-    confirmations: Sequence[int],
-) -> Iterator[float]:
+def lay_out(work: Work, log: Log, reader: Reader, adapter: Floats, material: Material) -> Iterator[float]:
     """Yields the share that is done."""
-    chance, in_force = random.Random(0), set(ratings)
+    ratings, confirmations, until, later = material
+    chance, in_force = random.Random(0), {*ratings, *later}
     checked = chance.sample(confirmations, min(len(confirmations), SHARD))
     repeated = [*confirmations] * _REPEATS
     again = chance.sample(repeated, min(len(repeated), len(ratings) // _RATINGS_A_CONFIRMATION))
     learn, held, kept = (_Shards(work, kind) for kind in ("learn", "held", "kept"))
     queue = [(number, learn) for number in (*ratings, *again)] + [(number, kept) for number in checked]
+    queue += [(number, held) for number in later]
     chance.shuffle(queue)
     given, rewards, held_out = set(), [], 0
     for done, (number, shards) in enumerate(queue):
@@ -117,11 +97,11 @@ def lay_out(
             given.add(event.reward)
             earlier = log.event(event.follows) if event.follows in in_force else None
             for entry in entries.of_rating(reader, event, earlier if isinstance(earlier, Rating) else None):
-                if entry.group != HELD_OUT:
+                if shards is learn and entry.group != HELD_OUT:
                     rewards.append(entry.reward)
                     learn.add(entry)
-                elif (held_out := held_out + 1) <= _MOST_HELD_OUT:
-                    held.add(entry)
+                elif (shards is held or not until) and (held_out := held_out + 1) <= _MOST_HELD_OUT:
+                    held.add(entry._replace(group=HELD_OUT))
         yield done / len(queue)
     counts = learn.close(), held.close(), kept.close()
     if len(given) == 1 or (rewards and np.std(rewards) < 1e-6):

@@ -19,7 +19,7 @@ from bipcat_server.retraining.crew import Crew, receive, send
 from bipcat_server.retraining.job import Job
 from bipcat_server.retraining.passes import Passes
 from bipcat_server.store import profiles
-from bipcat_server.store.work import Workbench
+from bipcat_server.store.work import Workbench, gone
 
 
 def lead(name: str, objective: str, show: Callable[[Retraining], None]) -> None:
@@ -37,8 +37,9 @@ def lead(name: str, objective: str, show: Callable[[Retraining], None]) -> None:
             send({key: np.frombuffer(text.encode(), np.uint8) for key, text in told.items()}, rank)
         crew, bench = _crew(**told), Workbench(profiles.folder_of(name))
         with bench.occupied():
-            # If there is no work, the server's verdict says why.
-            for news in Job(bench.work, chosen, crew).learn() if bench.work else ():
+            if not bench.work:
+                raise gone()
+            for news in Job(bench.work, chosen, crew).learn():
                 show(news)
         crew.dismiss()
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,16 @@ class Checkpoints:
             bands.add(band)
 
     def latest(
-        self, past: Callable[[int], str], fits: Callable[[int, Arrays], bool] = lambda *_: True
+        self,
+        past: Callable[[int], str],
+        fits: Callable[[int, Arrays], bool] = lambda *_: True,
+        until: float = inf,
     ) -> Arrays | None:
-        """The newest that is whole and was learned from the log as it now stands. Newer ones are dropped."""
-        for version in sorted(self.files, reverse=True):
+        """The newest that is whole, was learned from the log as it stands, and goes no further than an event.
+
+        Those that fail the first two are dropped on the way.
+        """
+        for version in sorted((number for number in self.files if number <= until), reverse=True):
             with suppress(safetensors.SafetensorError, LookupError, ValueError, TypeError, OSError):
                 arrays = safetensors.numpy.load(self.files[version])
                 if np.array_equal(arrays.pop("seal"), _seal(arrays, past(version))) and fits(version, arrays):

@@ -43,6 +43,10 @@ class Journal:
             ids = self.history.in_force()[-limit:]
         return list(self.log.entries(ids[0], ids[-1], set(ids)))[::-1] if ids else []
 
+    def next_lesson(self, version: int) -> int | None:
+        with self.lock:
+            return self.history.next_lesson(version)
+
     def unspent(self, until: int) -> list[Header]:
         """As `History.unspent`. A retraining of another base model is not in use, so it has spent nothing."""
         with self.lock:
