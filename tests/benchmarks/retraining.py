@@ -152,9 +152,9 @@ def online(bench):
     print(f"{server_seconds() - began:.0f} s of processor time")
     profile.wait_until_learned()
     print("after:", bench.gain(profile.translate))
-    print(
-        f"first word: {median(times):.1f} ms meanwhile, {median(keystrokes(typed[: len(times)])):.1f} ms after"
-    )
+    if times:  # ratings with no pattern are not learned from
+        after = median(keystrokes(typed[: len(times)]))
+        print(f"first word: {median(times):.1f} ms meanwhile, {after:.1f} ms after")
 
 
 def beside(profile):
