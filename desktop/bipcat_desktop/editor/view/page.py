@@ -25,6 +25,7 @@ from PySide6.QtGui import (
 )
 
 from bipcat import Code, CodeKind, Content
+from bipcat_desktop.assist.words import flat
 from bipcat_desktop.editor.view.theme import colours
 
 _ATOM = QTextFormat.Property.UserProperty
@@ -70,9 +71,9 @@ def style(look: str) -> QTextCharFormat:
     return result
 
 
-def units(content: Content) -> int:
+def units(text: str) -> int:
     """Its length as Qt counts, in UTF-16 units."""
-    return len(content.text.encode("utf-16-le", "surrogatepass")) // 2 + len(content.codes)
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 @lru_cache(maxsize=512)
@@ -156,19 +157,19 @@ class Page(QTextDocument):
         cursor.setPosition(self.characterCount() - 1 if end is None else end, QTextCursor.MoveMode.KeepAnchor)
         first, *others = re.sub("[\u2028\u2029]", "\n", cursor.selectedText()).split(_OBJECT)
         parts: list[str | Code] = [first]
-        position = start + units(Content(first))
+        position = start + units(first)
         for text in others:
             cursor.setPosition(position + 1)
             look = cursor.charFormat()
             parts += [self._atoms[look.intProperty(_ATOM)] if look.isImageFormat() else _OBJECT, text]
-            position += 1 + units(Content(text))
+            position += 1 + units(text)
         return Content(*parts)
 
     def select(self, content: Content, start: int, end: int) -> QTextCursor:
         """A cursor over a stretch of the content that the page holds."""
-        cursor = QTextCursor(self)
-        cursor.setPosition(units(content[:start]))
-        cursor.setPosition(units(content[:end]), QTextCursor.MoveMode.KeepAnchor)
+        cursor, text = QTextCursor(self), flat(content)
+        cursor.setPosition(units(text[:start]))
+        cursor.setPosition(units(text[:end]), QTextCursor.MoveMode.KeepAnchor)
         return cursor
 
     def paint(self, painter: QPainter, ink: str) -> None:
@@ -186,7 +187,7 @@ class Page(QTextDocument):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QColor(colours().accent))
         for space in _NO_BREAK_SPACE.finditer(text):
-            position = units(Content(text[: space.start()]))
+            position = units(text[: space.start()])
             if (line := layout.lineForTextPosition(position)).isValid():
                 left, right = (cast(tuple[float, int], line.cursorToX(position + n))[0] for n in (0, 1))
                 centre = QPointF((left + right) / 2, line.y() + line.ascent() / 2)

@@ -23,7 +23,7 @@ from bipcat import Code, Content
 from bipcat_desktop.assist.stored import decode, encode
 from bipcat_desktop.editor.keys import Keymap
 from bipcat_desktop.editor.view.controls import tooltip
-from bipcat_desktop.editor.view.page import Mark, Page, style, units
+from bipcat_desktop.editor.view.page import Mark, Page, style
 
 _MIME_TYPE = "application/x-bipcat-content"
 _COMMAND_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
@@ -101,7 +101,7 @@ class SegmentText(QTextEdit):
                 return True
         elif isinstance(event, QHelpEvent):
             place = self.cursorForPosition(event.pos()).position()
-            near = self.page.content(max(place - 1, 0), min(place + 1, units(self.content))).codes
+            near = self.page.content(max(place - 1, 0), min(place + 1, self.page.characterCount() - 1)).codes
             labels = [code.label for code in self.page.source.codes if code in near]
             QToolTip.showText(event.globalPos(), tooltip("\n".join(labels)), self)
             return True
