@@ -5,11 +5,13 @@ import re
 import time
 from statistics import median
 
+import numpy as np
 import sacrebleu
 
 from bipcat import Content, Term
-from bipcat_server.decoding.decoder import Decoder
-from bipcat_server.decoding.policy import Frozen, Part
+from bipcat_server.decoding.policy import Part
+from bipcat_server.decoding.rules import longest_target
+from bipcat_server.models.network import NO_ADAPTER
 from tests.decoding.text_support import direction, lost, nesting, parse, rows, segment, translate
 from tests.support import ROOT, SHARED
 
@@ -71,8 +73,12 @@ def tags():
 def plain(source, language):
     """The model's greedy output, with nothing protected or mended."""
     way = direction(language)
-    decoder = Decoder(way, Part(source, way.source_tokens(source)), Frozen())
-    return way.model.vocabulary.text(tuple(choice.token for choice in decoder.extend(()))).strip()
+    network, vocabulary, tokens = way.model.network, way.model.vocabulary, way.source_tokens(source)
+    context, path = network.encode([tokens], NO_ADAPTER), (vocabulary.start,)
+    while path[-1] != vocabulary.end and len(path) <= longest_target(Part(source, tokens)):
+        states = context.read(np.array([path[-1:]]), np.array([len(path) - 1])).states
+        path += (int(network.predict(states[0])[0].argmax()),)
+    return vocabulary.text(path[1:]).strip()
 
 
 def hard():
@@ -88,7 +94,7 @@ def hard():
             )
 
 
-def chrf(count=200):
+def chrf(count=800):
     for name in ("tico19.en-fr", "calc.en-fr", "calc.en-de"):
         sources, references = zip(*spread(name, count), strict=True)
         outputs = [plain(source, name[-2:]) for source in sources], translate(sources, name[-2:])
