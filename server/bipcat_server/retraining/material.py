@@ -30,7 +30,8 @@ def choose(
 ) -> Material:
     """The ratings that are new to the profile or, if those are too few, all but the latest."""
     taught = {header.id for header in feedback if header.online}.union(confirmations)
-    if len(new := _untaught(log, ratings, taught, pause)) >= FEWEST:
+    new = [number for number in ratings if number not in taught]
+    if len(new) >= FEWEST and len(new := _untaught(log, new, taught, pause)) >= FEWEST:
         return Material(new, confirmations)
     latest = min(int(_LATEST_SHARE * len(ratings)), _MOST_LATEST)
     until = max([ratings[-latest - 1], *(header.id for header in feedback if header.kind == "adoption")])
