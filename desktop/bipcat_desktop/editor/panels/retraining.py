@@ -14,7 +14,7 @@ class RetrainingBox(QWidget):
         self._engine = engine
         self._task: Task | None = None
         self.start = button("Retrain", self._start_or_cancel)
-        self.start.setToolTip("Learns from all your ratings together, and keeps the result if it is better")
+        self.start.setToolTip("Learns from your ratings together, and keeps the result if it is better")
         self.undo = button("Undo retraining", self._undo)
         self.progress = named(QProgressBar(textVisible=False), "Progress of retraining")
         self.news = label(wrap=True)
